@@ -1,0 +1,35 @@
+"""CANN's element-wise operators as fused SIMD code on the CPU.
+
+Each operator is a function here, under PyTorch's name; `uncann ops` lists them. The aclnn interface is in
+`uncann.acl`. Those two modules are the public interface, and every other one is internal.
+"""
+
+from typing import TYPE_CHECKING
+
+from uncann.api.functions import FUNCTIONS as _FUNCTIONS
+from uncann.api.fusion import fuse
+from uncann.api.planning import Plan, plan
+from uncann.backends.cpu._launcher import ArrayFunction
+from uncann.backends.cpu.machine import get_num_threads, set_num_threads
+from uncann.base.errors import UncannError, UncannTypeError, UncannValueError
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "ArrayFunction",
+    "Plan",
+    "UncannError",
+    "UncannTypeError",
+    "UncannValueError",
+    "fuse",
+    "get_num_threads",
+    "plan",
+    "set_num_threads",
+]
+
+globals().update(_FUNCTIONS)
+__all__ += list(_FUNCTIONS)
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> ArrayFunction: ...

@@ -1,0 +1,1 @@
+"""The array functions, `plan` and `fuse`."""

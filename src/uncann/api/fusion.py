@@ -1,0 +1,53 @@
+"""`fuse`: a Python expression of operators as one pass over memory."""
+
+import inspect
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+from uncann.api.dispatch import Dispatcher
+from uncann.api.tracing import Traced, to_typed
+from uncann.backends.cpu._launcher import MAX_OPERANDS, ArrayFunction
+from uncann.base.errors import UncannTypeError, UncannValueError
+from uncann.engine.promotion import Typed
+from uncann.engine.signatures import ElementFunction
+from uncann.ops import OPERATORS
+
+
+class _Fused(ElementFunction):
+    def __init__(self, body: Callable[..., Any], signature: inspect.Signature) -> None:
+        # Any scalar argument may reach any operator, so all their special values must be told apart.
+        landmarks = {number for operator in OPERATORS.values() for number in operator.landmarks}
+        super().__init__(getattr(body, "__name__", "fused"), signature, tuple(sorted(landmarks)))
+        self._body = body
+
+    def apply(self, arguments: Sequence[Typed | Hashable]) -> Typed:
+        stand_ins = [Traced(each) if isinstance(each, Typed) else each for each in arguments]
+        bound = self.signature.bind_partial()
+        bound.arguments.update(zip(self.parameters, stand_ins, strict=True))
+        result = self._body(*bound.args, **bound.kwargs)
+        if result is None or isinstance(result, tuple | list | dict):
+            raise UncannTypeError(f"a fused function must return one value, not {type(result).__name__}")
+        return to_typed("the result", result)
+
+
+def fuse(function: Callable[..., Any]) -> ArrayFunction:
+    """Turn a function of operators and Python arithmetic into an array function that makes one pass.
+
+    The body runs once for each combination of dtypes, on stand-ins, and what it reads from elsewhere is
+    frozen then. Number arguments are read at each call. Bools, strings, dtypes and None reach the body as
+    they are. The result takes `out=` like any operator.
+    """
+    if isinstance(function, ArrayFunction):
+        return function
+    try:
+        signature = inspect.signature(function)
+    except (TypeError, ValueError) as error:
+        raise UncannTypeError(f"fuse: 'function' must be a Python function: {error}") from None
+    for parameter in signature.parameters.values():
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            raise UncannTypeError(f"fuse: 'function' takes {parameter}; each parameter must have its own name")
+    if "out" in signature.parameters:
+        raise UncannTypeError("fuse: 'function' has a parameter 'out'; return the result, and out= is added")
+    if (count := len(signature.parameters)) >= MAX_OPERANDS:
+        raise UncannValueError(f"fuse: 'function' has {count} parameters; at most {MAX_OPERANDS - 1} are allowed")
+    return Dispatcher(_Fused(function, signature), function).array_function

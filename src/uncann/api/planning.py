@@ -1,0 +1,63 @@
+"""`plan`: a call checked now, and run later any number of times."""
+
+from typing import Any
+
+from uncann.api.dispatch import Call, Dispatcher
+from uncann.backends.cpu._launcher import ArrayFunction
+from uncann.base.errors import UncannError, UncannTypeError
+from uncann.interop.arrays import list_to_array
+
+
+class Plan:
+    """Phase one of a call. Make it with `plan`."""
+
+    def __init__(self, dispatcher: Dispatcher, given: tuple[Any, ...], out: Any) -> None:
+        names = dispatcher.function.parameters
+        given = tuple(
+            list_to_array(name, each) if isinstance(each, list | tuple) else each
+            for name, each in zip(names, given, strict=True)
+        )
+        call = Call(dispatcher.function, given, out)
+        self._plan = call.plan
+        if not self._plan.is_empty:
+            self._plan.loop.launch  # noqa: B018  (compiles now, so that the first run is like the rest)
+
+        # A run is a fresh call, which the launcher recognises. Stored addresses would dangle if a tensor
+        # were resized in between.
+        if call.allocates and call.library.allocator(call.dtype) is not None:
+            out = call.memory
+        bound = dispatcher.signature.bind_partial()
+        bound.arguments.update(zip((*names, "out"), (*given, out), strict=True))
+        self._function, self._positional, self._keywords = dispatcher.array_function, bound.args, bound.kwargs
+
+    @property
+    def workspace_size(self) -> int:
+        """The bytes that a run allocates for itself: none, unless `out` overlaps an input."""
+        return self._plan.workspace_size
+
+    def run(self) -> Any:
+        """Phase two: compute from what the operands hold now, and return the output."""
+        return self._function(*self._positional, **self._keywords)
+
+    def explain(self, what: str = "layout") -> str:
+        """The call as text: its "layout", its element graph ("ir"), its "llvm" IR or its "asm"."""
+        try:
+            return self._plan.explain(what)
+        except UncannError as error:
+            raise error.within("explain") from None
+
+    def __repr__(self) -> str:
+        out = self._plan.loop.operands[-1]
+        return f"<uncann plan for {self._function.__name__}: {out.dtype} {out.shape}>"
+
+
+def plan(function: ArrayFunction, /, *positional: Any, **keywords: Any) -> Plan:
+    """Check, lay out and compile `function(*positional, **keywords)` without running it."""
+    if not isinstance(function, ArrayFunction):
+        raise UncannTypeError(f"plan: 'function' is {function!r}; allowed: an operator or a result of fuse")
+    dispatcher: Dispatcher = function._dispatcher
+    given, out = dispatcher.bind(positional, keywords)
+    try:
+        return Plan(dispatcher, given, out)
+    except UncannError as error:
+        raise error.within(function.__name__) from error.__cause__

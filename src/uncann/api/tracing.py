@@ -1,0 +1,98 @@
+"""The stand-ins that a fused function's body is called with."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+
+from uncann.api.arguments import Mode, normalise
+from uncann.base.dtypes import DType
+from uncann.base.errors import UncannError, UncannTypeError
+from uncann.engine.promotion import Standing, Typed
+from uncann.engine.signatures import ElementFunction
+from uncann.interop import kinds
+from uncann.interop.arrays import plain_number
+from uncann.ir.values import cast
+from uncann.ops import OPERATORS
+
+
+def _spelled(name: str, *, reflected: bool = False) -> Callable[..., "Traced"]:
+    """The method behind one of Python's operators."""
+
+    def method(self: "Traced", *others: Any) -> "Traced":
+        try:
+            return apply_traced(OPERATORS[name], (*others, self) if reflected else (self, *others), None)
+        except UncannError as error:
+            raise error.within(name) from None
+
+    return method
+
+
+def _refused(action: str, remedy: str) -> Callable[..., NoReturn]:
+    def method(self: "Traced", *arguments: Any, **keywords: Any) -> NoReturn:
+        raise UncannTypeError(f"a traced value stands for every element at once, so {action}; {remedy}")
+
+    return method
+
+
+class Traced:
+    """Stands for any element of an argument, or of a result computed from arguments."""
+
+    __slots__ = ("_typed",)
+    __array_ufunc__ = None  # makes NumPy's scalars leave their operators to ours
+
+    def __init__(self, typed: Typed) -> None:
+        self._typed = typed
+
+    @property
+    def dtype(self) -> DType:
+        return self._typed.dtype
+
+    def __repr__(self) -> str:
+        return f"<traced {self.dtype}>"
+
+    __add__, __radd__ = _spelled("add"), _spelled("add", reflected=True)
+    __sub__, __rsub__ = _spelled("sub"), _spelled("sub", reflected=True)
+    __mul__, __rmul__ = _spelled("mul"), _spelled("mul", reflected=True)
+    __truediv__, __rtruediv__ = _spelled("div"), _spelled("div", reflected=True)
+    __pow__, __rpow__ = _spelled("pow"), _spelled("pow", reflected=True)
+    __and__, __rand__ = _spelled("bitwise_and"), _spelled("bitwise_and", reflected=True)
+    __or__, __ror__ = _spelled("bitwise_or"), _spelled("bitwise_or", reflected=True)
+    __xor__, __rxor__ = _spelled("bitwise_xor"), _spelled("bitwise_xor", reflected=True)
+    __neg__, __abs__, __invert__ = _spelled("neg"), _spelled("abs"), _spelled("bitwise_not")
+    __lt__, __le__, __gt__, __ge__ = _spelled("lt"), _spelled("le"), _spelled("gt"), _spelled("ge")
+    __eq__, __ne__ = _spelled("eq"), _spelled("ne")  # type: ignore[assignment]
+
+    def __pos__(self) -> "Traced":
+        return self
+
+    __bool__ = _refused("`if`, `while`, `and`, `or`, min and max cannot test it", "use uncann.where, & and |")
+    __float__ = __int__ = __index__ = _refused("it is no single number", "use uncann's functions on it")
+    __array__ = _refused("NumPy cannot compute with it", "use uncann's functions on it")
+    __getitem__ = __iter__ = _refused("it has no parts", "slice the array before the call")
+    __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = __matmul__ = __rmatmul__ = _refused(
+        "only element-wise operators that uncann has apply to it", "//, % and @ are not among them"
+    )
+
+
+def apply_traced(function: ElementFunction, given: Sequence[Any], out: Any) -> Traced:
+    if out is not None:
+        raise UncannTypeError("'out' cannot be used inside a fused function; pass it to the fused function itself")
+    arguments: list[Typed | Hashable] = []
+    for position, (name, original) in enumerate(zip(function.parameters, given, strict=True)):
+        argument = normalise(function, position, original)
+        arguments.append(argument.value if isinstance(argument, Mode) else to_typed(name, argument))
+    return Traced(function.apply(arguments))
+
+
+def to_typed(name: str, term: Any) -> Typed:
+    """A traced value's own content, or a scalar as a constant."""
+    if isinstance(term, Traced):
+        return term._typed
+    library = kinds.library_of(name, term)
+    if library is kinds.NUMBERS:
+        return Typed.literal(name, plain_number(term))
+    if isinstance(term, np.generic):
+        dtype = library.read(name, term).dtype
+        return Typed.of(cast(Typed.literal(name, term.item()).value, dtype), Standing.ZERO_DIMENSIONAL)
+    raise UncannTypeError(f"{name!r} is an array that the fused function did not get as an argument; pass it in")

@@ -1,0 +1,1 @@
+"""From element graphs to machine code."""

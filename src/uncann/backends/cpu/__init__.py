@@ -1,0 +1,1 @@
+"""The CPU back end: one fused SIMD loop, compiled on first use and run on all cores."""

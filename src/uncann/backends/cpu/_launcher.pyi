@@ -1,0 +1,54 @@
+from collections.abc import Callable
+from typing import Any, final
+
+import numpy as np
+
+MAX_OPERANDS: int
+MAX_THREADS: int
+
+def set_threads(count: int, /) -> None: ...
+def get_threads() -> int: ...
+def address_of(array: np.ndarray[Any, Any], /) -> int: ...
+def register_tensor_types(types: tuple[type, ...], exchange_api: object, on_write: object, /) -> None: ...
+
+@final
+class Launch:
+    def __new__(
+        cls,
+        address: int,
+        owner: object,
+        shape: tuple[int, ...],
+        strides: tuple[tuple[int, ...], ...],
+        tile_rows: int,
+        tile_columns: int,
+        grain: int,
+        stream_from: int,
+    ) -> Launch: ...
+    def run(self, addresses: tuple[int, ...], /) -> None: ...
+
+@final
+class ArrayFunction:
+    __name__: str
+    def __new__(
+        cls,
+        dispatcher: object,
+        names: tuple[str, ...],
+        defaults: dict[str, object],
+        positional_only: int,
+        positional: int,
+        landmarks: tuple[float, ...],
+    ) -> ArrayFunction: ...
+    def __call__(self, *arguments: Any, out: Any = None, **keywords: Any) -> Any: ...
+    @property
+    def _dispatcher(self) -> Any: ...
+    def _remember(
+        self,
+        arguments: tuple[object, ...],
+        out: object,
+        launch: Launch,
+        positions: tuple[int, ...],
+        allocator: np.dtype[Any] | Callable[..., object] | None,
+        shape: tuple[int, ...],
+        strides: tuple[int, ...],
+        /,
+    ) -> None: ...

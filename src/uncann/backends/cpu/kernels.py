@@ -1,0 +1,78 @@
+"""Kernels: a graph and its operands' layout kinds, compiled once and kept."""
+
+import functools
+import os
+from functools import cached_property
+
+from uncann.backends.cpu import toolchain
+from uncann.backends.cpu.loops import loop_text
+from uncann.backends.cpu.memory import Access, Step
+from uncann.backends.cpu.toolchain import Library, Target
+from uncann.ir.expansions import expand
+from uncann.ir.graph import Graph
+from uncann.ir.values import Op
+
+# Rough costs of one vector instruction in cycles; those not listed take about half a cycle.
+_CYCLES = {Op.INPUT: 0.0, Op.CONSTANT: 0.0, Op.BITCAST: 0.0, Op.DIVIDE: 4.0, Op.SQRT: 6.0, Op.REPEAT: 20.0}
+
+
+class Kernel:
+    """Nothing is compiled until `library` is asked for."""
+
+    def __init__(self, graph: Graph, accesses: tuple[Access, ...], target: Target) -> None:
+        self.graph = expand(graph, target.conversions)
+        self.accesses = accesses
+        self.target = target
+        self._library: Library | None = None
+
+        dtypes = graph.inputs + graph.output_dtypes
+        moving = [(dtype, each.step) for dtype, each in zip(dtypes, accesses, strict=True)]
+        self.bytes_per_element = sum(dtype.size for dtype, step in moving if step is not Step.UNIFORM)
+        strided = sum(step is Step.STRIDED for _, step in moving)
+        arithmetic = _arithmetic_cycles(self.graph) / target.vector_bytes
+        self.cycles_per_element = max(arithmetic, self.bytes_per_element / 32) + strided
+
+        self.lanes = int(os.environ.get("LANES") or target.vector_bytes // 2)
+
+    @cached_property
+    def llvm(self) -> str:
+        return loop_text(self.graph, self.accesses, self.target, self.lanes)
+
+    @property
+    def assembly(self) -> str:
+        return toolchain.compile_assembly(self.llvm, self.target)
+
+    @property
+    def library(self) -> Library:
+        if self._library is None:
+            with toolchain.lock:
+                self._library = self._library or toolchain.load(self._object_code())
+        return self._library
+
+    def _object_code(self) -> bytes:
+        from uncann.backends.cpu import cache  # its imports would slow down `import uncann`
+
+        target = self.target
+        key = cache.key_for(self.llvm, target.triple, target.processor, target.feature_string, toolchain.version())
+        code = cache.read(key)
+        if code is None:
+            code = toolchain.compile_object(self.llvm, target)
+            cache.write(key, code)
+        return code
+
+
+def _arithmetic_cycles(graph: Graph) -> float:
+    """Cycles times bytes for one element on the usual path."""
+    usual, total = set(graph.outputs), 0.0
+    for at in reversed(range(len(graph.nodes))):
+        if at in usual:
+            node = graph.nodes[at]
+            usual.update(node.operands[::2] if node.op is Op.RARE else node.operands)
+            size = max(graph.nodes[each].dtype.size for each in (at, *node.operands))
+            total += _CYCLES.get(node.op, 0.5) * size
+    return total
+
+
+@functools.lru_cache(maxsize=2048)
+def kernel_for(graph: Graph, accesses: tuple[Access, ...]) -> Kernel:
+    return Kernel(graph, accesses, toolchain.host())

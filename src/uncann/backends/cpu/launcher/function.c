@@ -1,0 +1,377 @@
+/* The callable that users hold, and the fast path for a call like one that Python has planned before.
+
+   No rule of promotion or broadcasting is known here. A call is reduced to a key, which holds everything
+   that a plan may depend on, and the launch that Python remembered under an equal key is run again. */
+#include <math.h>
+#include <stddef.h>
+
+#include "launcher.h"
+
+#define MAX_PARAMETERS (MAX_OPERANDS - 1)
+#define MAX_LANDMARKS 16
+#define MAX_ENTRIES 1024
+#define KEY_WORDS (1 + MAX_OPERANDS * (2 + 2 * MAX_VIEW_RANK))
+
+typedef struct {
+    PyObject_HEAD
+    PyObject *key;       /* bytes */
+    PyObject *modes;     /* a list of the objects whose addresses are in the key, so that they stay there */
+    PyObject *launch;
+    PyObject *allocator; /* for a call without `out`: a NumPy dtype, or allocator(shape, strides) */
+    int rank;
+    int64_t shape[MAX_VIEW_RANK], strides[MAX_VIEW_RANK];
+    int64_t positions[MAX_OPERANDS]; /* the parameter behind each of the kernel's inputs */
+} Entry;
+
+typedef struct {
+    PyObject_HEAD
+    vectorcallfunc vectorcall;
+    PyObject *dictionary, *weak_references;
+    PyObject *dispatcher; /* the Python side, which does every call that the fast path cannot */
+    PyObject *names;      /* of the parameters, interned */
+    PyObject *defaults[MAX_PARAMETERS];
+    int parameters, positional_only, positional;
+    int landmark_count;
+    double landmarks[MAX_LANDMARKS];
+    PyObject *entries; /* a dict from key to Entry */
+    Entry *latest;
+} Function;
+
+typedef struct {
+    int count; /* of parameters; `out` follows them */
+    PyObject *objects[MAX_OPERANDS];
+    View views[MAX_OPERANDS];
+    /* If every array is contiguous and of one shape, the first of them. The key then leaves the shape out. */
+    const View *flat;
+    Py_ssize_t key_size;
+    int64_t key[KEY_WORDS];
+} Call;
+
+static PyObject *out_name;
+
+static void entry_dealloc(PyObject *self) {
+    Entry *entry = (Entry *)self;
+    Py_XDECREF(entry->key);
+    Py_XDECREF(entry->modes);
+    Py_XDECREF(entry->launch);
+    Py_XDECREF(entry->allocator);
+    Py_TYPE(self)->tp_free(self);
+}
+
+static PyTypeObject EntryType = {
+    PyVarObject_HEAD_INIT(NULL, 0)
+    .tp_name = "uncann.backends.cpu._launcher.Entry",
+    .tp_basicsize = sizeof(Entry),
+    .tp_flags = Py_TPFLAGS_DEFAULT,
+    .tp_dealloc = entry_dealloc,
+};
+
+/* Returns false for arguments that do not fit, or whose keywords are not interned. */
+static bool bind(const Function *function, PyObject *const *arguments, Py_ssize_t given, PyObject *keywords,
+                 Call *call) {
+    int count = call->count = function->parameters;
+    if (given > function->positional) return false;
+    for (int at = 0; at <= count; at++) call->objects[at] = at < given ? arguments[at] : NULL;
+    for (Py_ssize_t keyword = 0; keywords != NULL && keyword < PyTuple_GET_SIZE(keywords); keyword++) {
+        PyObject *name = PyTuple_GET_ITEM(keywords, keyword);
+        int at = name == out_name ? count : function->positional_only;
+        while (at < count && PyTuple_GET_ITEM(function->names, at) != name) at++;
+        if ((at == count && name != out_name) || call->objects[at] != NULL) return false;
+        call->objects[at] = arguments[given + keyword];
+    }
+    for (int at = (int)given; at < count; at++) {
+        if (call->objects[at] == NULL) call->objects[at] = function->defaults[at];
+        if (call->objects[at] == NULL) return false;
+    }
+    if (call->objects[count] == NULL) call->objects[count] = Py_None;
+    return true;
+}
+
+/* Where a number lies among the landmarks: see scalar_class in engine/signatures.py. */
+static int64_t place_of(const Function *function, double number) {
+    int64_t place = 0;
+    if (isnan(number)) return 255;
+    for (int at = 0; at < function->landmark_count; at++)
+        place += (number > function->landmarks[at]) + (number >= function->landmarks[at]);
+    return place;
+}
+
+static bool same_shape(const View *first, const View *second) {
+    if (first->rank != second->rank) return false;
+    for (int axis = 0; axis < first->rank; axis++)
+        if (first->shape[axis] != second->shape[axis]) return false;
+    return true;
+}
+
+static void make_key(const Function *function, Call *call) {
+    int64_t *word = call->key;
+    const View *first = NULL;
+    bool flat = true;
+    for (int at = 0; at <= call->count; at++) {
+        View *view = &call->views[at];
+        view_read(call->objects[at], view);
+        if (view->kind == VIEW_OTHER) {
+            *word++ = (intptr_t)call->objects[at];
+            continue;
+        }
+        int64_t detail = view->rank > 0;
+        if (view->kind == VIEW_FLOAT) {
+            detail = place_of(function, view->cell.real);
+        } else if (view->kind == VIEW_INTEGER) {
+            int64_t integer = view->cell.integer;
+            int64_t width = 63 - __builtin_clrsbll(integer);
+            detail = place_of(function, (double)integer) | width << 8 | (integer < 0) << 16;
+        } else if (view->rank > 0) {
+            if (first == NULL && at < call->count) first = view;
+            flat = flat && first != NULL && view->contiguous && same_shape(view, first);
+        }
+        /* Odd, and so unlike any object's address. */
+        *word++ = 1 | view->kind << 1 | (int64_t)view->dtype << 4 | detail << 36;
+    }
+    call->flat = flat ? first : NULL;
+    for (int at = 0; call->flat == NULL && at <= call->count; at++) {
+        const View *view = &call->views[at];
+        if (view->kind == VIEW_OTHER) continue;
+        *word++ = view->rank;
+        for (int axis = 0; axis < view->rank; axis++) {
+            *word++ = view->shape[axis];
+            *word++ = view->strides[axis];
+        }
+    }
+    call->key_size = (char *)word - (char *)call->key;
+}
+
+/* Returns a new reference, or NULL. */
+static Entry *look_up(Function *function, const Call *call) {
+    Entry *entry = function->latest;
+    if (entry != NULL && PyBytes_GET_SIZE(entry->key) == call->key_size &&
+        memcmp(PyBytes_AS_STRING(entry->key), call->key, call->key_size) == 0)
+        return (Entry *)Py_NewRef(entry);
+    PyObject *key = PyBytes_FromStringAndSize((const char *)call->key, call->key_size);
+    if (key == NULL) {
+        PyErr_Clear();
+        return NULL;
+    }
+    entry = (Entry *)Py_XNewRef(PyDict_GetItem(function->entries, key));
+    Py_DECREF(key);
+    if (entry != NULL) Py_XSETREF(function->latest, (Entry *)Py_NewRef(entry));
+    return entry;
+}
+
+static PyObject *tuple_of(const int64_t *integers, int count) {
+    PyObject *tuple = PyTuple_New(count);
+    for (int at = 0; tuple != NULL && at < count; at++) {
+        PyObject *integer = PyLong_FromLongLong(integers[at]);
+        if (integer == NULL) Py_CLEAR(tuple);
+        else PyTuple_SET_ITEM(tuple, at, integer);
+    }
+    return tuple;
+}
+
+static PyObject *allocate(const Entry *entry, const View *flat) {
+    int rank = flat ? flat->rank : entry->rank;
+    const int64_t *shape = flat ? flat->shape : entry->shape;
+    if (PyArray_DescrCheck(entry->allocator))
+        return PyArray_NewFromDescr(&PyArray_Type, (PyArray_Descr *)Py_NewRef(entry->allocator), rank,
+                                    (const npy_intp *)shape, flat ? NULL : (const npy_intp *)entry->strides,
+                                    NULL, 0, NULL);
+    return PyObject_CallFunction(entry->allocator, "NN", tuple_of(shape, rank),
+                                 flat ? Py_NewRef(Py_None) : tuple_of(entry->strides, rank));
+}
+
+/* Returns the result; or NULL, with no exception set if the call is one for Python after all. */
+static PyObject *run_entry(const Entry *entry, Call *call) {
+    PyObject *result = call->objects[call->count];
+    View *output = &call->views[call->count];
+    if (result == Py_None) {
+        if ((result = allocate(entry, call->flat)) == NULL) return NULL;
+        view_read(result, output);
+        if (output->kind == VIEW_OTHER) {
+            Py_DECREF(result);
+            return NULL;
+        }
+    } else {
+        if (!output->writable) return NULL;
+        for (int at = 0; at < call->count; at++)
+            if (view_overlaps(&call->views[at], output)) return NULL;
+        if (view_note_write(result, output) < 0) return NULL;
+        Py_INCREF(result);
+    }
+    const Launch *launch = (const Launch *)entry->launch;
+    int inputs = launch_operands(launch) - 1;
+    char *pointers[MAX_OPERANDS];
+    for (int input = 0; input < inputs; input++) pointers[input] = call->views[entry->positions[input]].data;
+    pointers[inputs] = output->data;
+
+    int64_t length = call->flat ? 1 : -1;
+    for (int axis = 0; call->flat && axis < call->flat->rank; axis++) length *= call->flat->shape[axis];
+    launch_run(launch, pointers, length);
+    return result;
+}
+
+static PyObject *function_call(PyObject *self, PyObject *const *arguments, size_t flagged_count,
+                               PyObject *keywords) {
+    Function *function = (Function *)self;
+    Call call;
+    if (!bind(function, arguments, PyVectorcall_NARGS(flagged_count), keywords, &call))
+        return PyObject_Vectorcall(function->dispatcher, arguments, flagged_count, keywords);
+
+    make_key(function, &call);
+    Entry *entry = look_up(function, &call);
+    if (entry != NULL) {
+        PyObject *result = run_entry(entry, &call);
+        Py_DECREF(entry);
+        if (result != NULL || PyErr_Occurred()) return result;
+    }
+    PyObject *bound = PyTuple_New(call.count);
+    if (bound == NULL) return NULL;
+    for (int at = 0; at < call.count; at++) PyTuple_SET_ITEM(bound, at, Py_NewRef(call.objects[at]));
+    return PyObject_CallMethod(function->dispatcher, "call", "NO", bound, call.objects[call.count]);
+}
+
+static bool is_readable(const Call *call, int at) {
+    return call->views[at].kind != VIEW_OTHER || PyBool_Check(call->objects[at]);
+}
+
+static int fill_entry(Entry *entry, const Call *call, PyObject *positions, PyObject *shape, PyObject *strides) {
+    int inputs = launch_operands((Launch *)entry->launch) - 1;
+    bool allocates = call->objects[call->count] == Py_None;
+    if (read_integers(positions, entry->positions, inputs) < 0) return -1;
+    for (int input = 0; input < inputs; input++) {
+        int64_t at = entry->positions[input];
+        if (at < 0 || at >= call->count || !is_readable(call, (int)at)) return 0;
+    }
+    if (allocates ? entry->allocator == Py_None : !is_readable(call, call->count)) return 0;
+    if (PyTuple_GET_SIZE(shape) > MAX_VIEW_RANK || (call->flat && launch_rank((Launch *)entry->launch) != 1))
+        return 0;
+    entry->rank = (int)PyTuple_GET_SIZE(shape);
+    if (read_integers(shape, entry->shape, entry->rank) < 0) return -1;
+    if (read_integers(strides, entry->strides, entry->rank) < 0) return -1;
+    if ((entry->modes = PyList_New(0)) == NULL) return -1;
+    for (int at = 0; at < call->count; at++)
+        if (call->views[at].kind == VIEW_OTHER && PyList_Append(entry->modes, call->objects[at]) < 0) return -1;
+    entry->key = PyBytes_FromStringAndSize((const char *)call->key, call->key_size);
+    return entry->key == NULL ? -1 : 1;
+}
+
+static PyObject *remember(PyObject *self, PyObject *arguments) {
+    Function *function = (Function *)self;
+    PyObject *bound, *out, *launch, *positions, *allocator, *shape, *strides;
+    if (!PyArg_ParseTuple(arguments, "O!OO!OOO!O", &PyTuple_Type, &bound, &out, &LaunchType, &launch,
+                          &positions, &allocator, &PyTuple_Type, &shape, &strides))
+        return NULL;
+    Call call;
+    call.count = function->parameters;
+    if (PyTuple_GET_SIZE(bound) != call.count) return PyErr_Format(PyExc_ValueError, "unbound arguments");
+    for (int at = 0; at < call.count; at++) call.objects[at] = PyTuple_GET_ITEM(bound, at);
+    call.objects[call.count] = out;
+    make_key(function, &call);
+
+    Entry *entry = (Entry *)PyType_GenericAlloc(&EntryType, 0);
+    if (entry == NULL) return NULL;
+    entry->launch = Py_NewRef(launch);
+    entry->allocator = Py_NewRef(allocator);
+    int outcome = fill_entry(entry, &call, positions, shape, strides);
+    if (outcome > 0) {
+        if (PyDict_GET_SIZE(function->entries) >= MAX_ENTRIES) PyDict_Clear(function->entries);
+        outcome = PyDict_SetItem(function->entries, entry->key, (PyObject *)entry);
+    }
+    Py_DECREF(entry);
+    return outcome < 0 ? NULL : Py_NewRef(Py_None);
+}
+
+static PyObject *function_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
+    static char *keyword_names[] = {"dispatcher", "names",     "defaults", "positional_only",
+                                    "positional", "landmarks", NULL};
+    PyObject *dispatcher, *names, *defaults, *landmarks;
+    int positional_only, positional;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "OO!O!iiO!", keyword_names, &dispatcher,
+                                     &PyTuple_Type, &names, &PyDict_Type, &defaults, &positional_only,
+                                     &positional, &PyTuple_Type, &landmarks))
+        return NULL;
+    if (PyTuple_GET_SIZE(names) > MAX_PARAMETERS || PyTuple_GET_SIZE(landmarks) > MAX_LANDMARKS ||
+        positional_only < 0 || positional_only > positional || positional > PyTuple_GET_SIZE(names))
+        return PyErr_Format(PyExc_ValueError, "too many parameters or landmarks");
+    if (out_name == NULL && (out_name = PyUnicode_InternFromString("out")) == NULL) return NULL;
+    if (PyType_Ready(&EntryType) < 0) return NULL;
+
+    Function *function = (Function *)type->tp_alloc(type, 0);
+    if (function == NULL) return NULL;
+    function->vectorcall = function_call;
+    function->dispatcher = Py_NewRef(dispatcher);
+    function->names = Py_NewRef(names);
+    function->parameters = (int)PyTuple_GET_SIZE(names);
+    function->positional_only = positional_only;
+    function->positional = positional;
+    for (int at = 0; at < function->parameters; at++)
+        function->defaults[at] = Py_XNewRef(PyDict_GetItem(defaults, PyTuple_GET_ITEM(names, at)));
+    function->landmark_count = (int)PyTuple_GET_SIZE(landmarks);
+    for (int at = 0; at < function->landmark_count; at++)
+        function->landmarks[at] = PyFloat_AsDouble(PyTuple_GET_ITEM(landmarks, at));
+    function->entries = PyDict_New();
+    if (PyErr_Occurred()) Py_CLEAR(function);
+    return (PyObject *)function;
+}
+
+/* There is no tp_clear: any cycle also runs through a dictionary or the dispatcher, which have one. */
+static int function_traverse(PyObject *self, visitproc visit, void *arg) {
+    Function *function = (Function *)self;
+    Py_VISIT(function->dictionary);
+    Py_VISIT(function->dispatcher);
+    for (int at = 0; at < function->parameters; at++) Py_VISIT(function->defaults[at]);
+    return 0;
+}
+
+static void function_dealloc(PyObject *self) {
+    Function *function = (Function *)self;
+    PyObject_GC_UnTrack(self);
+    if (function->weak_references != NULL) PyObject_ClearWeakRefs(self);
+    Py_XDECREF(function->dictionary);
+    Py_XDECREF(function->dispatcher);
+    Py_XDECREF(function->names);
+    Py_XDECREF(function->entries);
+    Py_XDECREF(function->latest);
+    for (int at = 0; at < function->parameters; at++) Py_XDECREF(function->defaults[at]);
+    Py_TYPE(self)->tp_free(self);
+}
+
+static PyObject *function_repr(PyObject *self) { return PyObject_Repr(((Function *)self)->dispatcher); }
+
+/* By name, as Python's own functions are pickled. */
+static PyObject *reduce(PyObject *self, PyObject *unused) { return PyObject_GetAttrString(self, "__qualname__"); }
+
+/* Never binds. Having the slot makes inspect and help() treat the object as a routine. */
+static PyObject *function_get(PyObject *self, PyObject *instance, PyObject *owner) { return Py_NewRef(self); }
+
+static PyObject *get_dispatcher(PyObject *self, void *unused) { return Py_NewRef(((Function *)self)->dispatcher); }
+
+static PyMethodDef methods[] = {
+    {"_remember", remember, METH_VARARGS, "Keep a launch for calls like this one, if the fast path can."},
+    {"__reduce__", reduce, METH_NOARGS, NULL},
+    {NULL},
+};
+
+static PyGetSetDef properties[] = {
+    {"__dict__", PyObject_GenericGetDict, PyObject_GenericSetDict},
+    {"_dispatcher", get_dispatcher},
+    {NULL},
+};
+
+PyTypeObject ArrayFunctionType = {
+    PyVarObject_HEAD_INIT(NULL, 0)
+    .tp_name = "uncann.ArrayFunction",
+    .tp_doc = "An operator or a fused function, callable on arrays.",
+    .tp_basicsize = sizeof(Function),
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_HAVE_VECTORCALL,
+    .tp_vectorcall_offset = offsetof(Function, vectorcall),
+    .tp_dictoffset = offsetof(Function, dictionary),
+    .tp_weaklistoffset = offsetof(Function, weak_references),
+    .tp_call = PyVectorcall_Call,
+    .tp_new = function_new,
+    .tp_traverse = function_traverse,
+    .tp_dealloc = function_dealloc,
+    .tp_repr = function_repr,
+    .tp_descr_get = function_get,
+    .tp_methods = methods,
+    .tp_getset = properties,
+};

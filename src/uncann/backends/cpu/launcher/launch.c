@@ -1,0 +1,186 @@
+/* A launch: a compiled kernel, and the loop nest that is cut into tiles for it. */
+#include "launcher.h"
+#include "pool.h"
+#include "processor.h"
+
+#define MAX_RANK 64
+
+/* See loops.py for the meaning of the arguments. */
+typedef void (*Kernel)(char *const *pointers, const int64_t *strides, int64_t columns, int64_t rows,
+                       int64_t stream);
+
+struct Launch {
+    PyObject_VAR_HEAD
+    Kernel kernel;
+    PyObject *owner; /* keeps the kernel's code loaded */
+    int operands;    /* the last is the output */
+    int rank;
+    int64_t tile_rows, tile_columns;
+    int64_t grain;       /* the fewest elements that are worth a thread */
+    int64_t stream_from; /* the fewest elements for which stores bypass the caches */
+    int64_t planes, rows, columns;
+    int64_t tile_strides[2 * MAX_OPERANDS];
+    int64_t axes[]; /* for each axis, its length and then each operand's stride */
+};
+
+typedef struct {
+    Job job;
+    const Launch *launch;
+    char *const *pointers;
+    int64_t columns, tiles_across, tiles_down, stream;
+} Run;
+
+int thread_limit;
+
+int launch_operands(const Launch *launch) { return launch->operands; }
+int launch_rank(const Launch *launch) { return launch->rank; }
+
+static inline int64_t smaller(int64_t first, int64_t second) { return first < second ? first : second; }
+static inline int64_t pieces(int64_t length, int64_t piece) { return (length - 1) / piece + 1; }
+
+static void run_tile(const Job *job, int64_t tile) {
+    const Run *run = (const Run *)job;
+    const Launch *launch = run->launch;
+    int64_t column = tile % run->tiles_across * launch->tile_columns;
+    tile /= run->tiles_across;
+    int64_t row = tile % run->tiles_down * launch->tile_rows;
+    int64_t plane = tile / run->tiles_down;
+
+    char *pointers[MAX_OPERANDS];
+    for (int operand = 0; operand < launch->operands; operand++) {
+        const int64_t *strides = &launch->tile_strides[2 * operand];
+        pointers[operand] = run->pointers[operand] + column * strides[0] + row * strides[1];
+    }
+    for (int axis = launch->rank - 3; axis >= 0; axis--) {
+        const int64_t *entry = &launch->axes[axis * (launch->operands + 1)];
+        int64_t position = plane % entry[0];
+        plane /= entry[0];
+        for (int operand = 0; operand < launch->operands; operand++)
+            pointers[operand] += position * entry[operand + 1];
+    }
+    launch->kernel(pointers, launch->tile_strides, smaller(launch->tile_columns, run->columns - column),
+                   smaller(launch->tile_rows, launch->rows - row), run->stream);
+}
+
+static bool should_stream(const Launch *launch, char *const *pointers, int64_t elements) {
+    int output = launch->operands - 1;
+    if (elements < launch->stream_from) return false;
+    /* Streaming stores must be aligned, and a row of misaligned elements never is. */
+    uint64_t offsets = (uintptr_t)pointers[output];
+    for (int axis = 0; axis < launch->rank; axis++)
+        offsets |= (uint64_t)launch->axes[axis * (launch->operands + 1) + output + 1];
+    if (offsets % (uint64_t)launch->tile_strides[2 * output] != 0) return false;
+    /* In place, the line was just read, so an ordinary store has nothing to fetch. */
+    for (int input = 0; input < output; input++)
+        if (pointers[input] == pointers[output]) return false;
+    return true;
+}
+
+void launch_run(const Launch *launch, char *const *pointers, int64_t length) {
+    int64_t columns = length < 0 ? launch->columns : length;
+    int64_t elements = launch->planes * launch->rows * columns;
+    if (elements == 0) return;
+    if (elements < launch->grain && launch->planes == 1) {
+        /* Over sooner than the GIL could be given up and taken back. */
+        FloatMode mode = enter_ieee_mode();
+        launch->kernel(pointers, launch->tile_strides, columns, launch->rows, 0);
+        leave_ieee_mode(mode);
+        return;
+    }
+    Run run = {
+        .job.run_tile = run_tile,
+        .launch = launch,
+        .pointers = pointers,
+        .columns = columns,
+        .tiles_across = pieces(columns, launch->tile_columns),
+        .tiles_down = pieces(launch->rows, launch->tile_rows),
+        .stream = should_stream(launch, pointers, elements),
+    };
+    run.job.tiles = launch->planes * run.tiles_down * run.tiles_across;
+    int threads = (int)smaller(smaller(thread_limit, elements / launch->grain), run.job.tiles);
+    Py_BEGIN_ALLOW_THREADS
+    pool_run(&run.job, threads);
+    Py_END_ALLOW_THREADS
+}
+
+static int read_axes(Launch *launch, PyObject *shape, PyObject *strides) {
+    int rank = launch->rank, width = launch->operands + 1;
+    int64_t lengths[MAX_RANK], steps[MAX_RANK];
+    if (read_integers(shape, lengths, rank) < 0) return -1;
+    launch->columns = lengths[rank - 1];
+    launch->rows = rank > 1 ? lengths[rank - 2] : 1;
+    launch->planes = 1;
+    for (int axis = 0; axis < rank; axis++) {
+        launch->axes[axis * width] = lengths[axis];
+        if (axis < rank - 2) launch->planes *= lengths[axis];
+    }
+    for (int operand = 0; operand < launch->operands; operand++) {
+        if (read_integers(PyTuple_GET_ITEM(strides, operand), steps, rank) < 0) return -1;
+        for (int axis = 0; axis < rank; axis++) launch->axes[axis * width + operand + 1] = steps[axis];
+        launch->tile_strides[2 * operand] = steps[rank - 1];
+        launch->tile_strides[2 * operand + 1] = rank > 1 ? steps[rank - 2] : 0;
+    }
+    return 0;
+}
+
+static PyObject *launch_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
+    static char *names[] = {"address",      "owner", "shape",       "strides", "tile_rows",
+                            "tile_columns", "grain", "stream_from", NULL};
+    unsigned long long address;
+    PyObject *owner, *shape, *strides;
+    long long tile_rows, tile_columns, grain, stream_from;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "KOO!O!LLLL", names, &address, &owner,
+                                     &PyTuple_Type, &shape, &PyTuple_Type, &strides, &tile_rows,
+                                     &tile_columns, &grain, &stream_from))
+        return NULL;
+    Py_ssize_t rank = PyTuple_GET_SIZE(shape), operands = PyTuple_GET_SIZE(strides);
+    if (rank < 1 || rank > MAX_RANK || operands < 1 || operands > MAX_OPERANDS || tile_rows < 1 ||
+        tile_columns < 1 || grain < 1)
+        return PyErr_Format(PyExc_ValueError, "a launch's rank, operand count or tile is out of range");
+
+    Launch *launch = (Launch *)type->tp_alloc(type, rank * (operands + 1));
+    if (launch == NULL) return NULL;
+    launch->kernel = (Kernel)(uintptr_t)address;
+    launch->owner = Py_NewRef(owner);
+    launch->operands = (int)operands;
+    launch->rank = (int)rank;
+    launch->tile_rows = tile_rows;
+    launch->tile_columns = tile_columns;
+    launch->grain = grain;
+    launch->stream_from = stream_from;
+    if (read_axes(launch, shape, strides) < 0) Py_CLEAR(launch);
+    return (PyObject *)launch;
+}
+
+static void launch_dealloc(PyObject *self) {
+    Py_XDECREF(((Launch *)self)->owner);
+    Py_TYPE(self)->tp_free(self);
+}
+
+static PyObject *run_at(PyObject *self, PyObject *addresses) {
+    const Launch *launch = (const Launch *)self;
+    int64_t integers[MAX_OPERANDS];
+    char *pointers[MAX_OPERANDS];
+    if (read_integers(addresses, integers, launch->operands) < 0) return NULL;
+    for (int operand = 0; operand < launch->operands; operand++)
+        pointers[operand] = (char *)(intptr_t)integers[operand];
+    launch_run(launch, pointers, -1);
+    Py_RETURN_NONE;
+}
+
+static PyMethodDef methods[] = {
+    {"run", run_at, METH_O, "Run over the operands that start at these addresses."},
+    {NULL},
+};
+
+PyTypeObject LaunchType = {
+    PyVarObject_HEAD_INIT(NULL, 0)
+    .tp_name = "uncann.backends.cpu._launcher.Launch",
+    .tp_doc = "A compiled kernel and the loop nest to run it over.",
+    .tp_basicsize = sizeof(Launch),
+    .tp_itemsize = sizeof(int64_t),
+    .tp_flags = Py_TPFLAGS_DEFAULT,
+    .tp_new = launch_new,
+    .tp_dealloc = launch_dealloc,
+    .tp_methods = methods,
+};

@@ -1,0 +1,64 @@
+/* What the launcher's Python-facing files share. */
+#ifndef UNCANN_LAUNCHER_H
+#define UNCANN_LAUNCHER_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
+#define PY_ARRAY_UNIQUE_SYMBOL uncann_numpy_api
+#ifndef DEFINES_MODULE
+#define NO_IMPORT_ARRAY
+#endif
+#include <numpy/arrayobject.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define MAX_OPERANDS 32
+
+/* launch.c: a kernel and the loops around it. */
+
+typedef struct Launch Launch;
+extern PyTypeObject LaunchType;
+extern int thread_limit; /* 0 until Python has chosen it */
+
+/* `length` replaces the length of a launch that has one axis; -1 keeps the planned shape. */
+void launch_run(const Launch *launch, char *const *pointers, int64_t length);
+int launch_operands(const Launch *launch);
+int launch_rank(const Launch *launch);
+
+/* views.c: what the fast path reads from an argument. */
+
+#define MAX_VIEW_RANK 8
+
+typedef enum { VIEW_OTHER, VIEW_ARRAY, VIEW_TENSOR, VIEW_NUMPY_SCALAR, VIEW_INTEGER, VIEW_FLOAT } ViewKind;
+
+typedef struct {
+    ViewKind kind;
+    int rank;
+    bool contiguous, writable;
+    uint32_t dtype;
+    int64_t item_size;
+    char *data;
+    union { int64_t integer; double real; } cell; /* where a scalar's `data` points */
+    int64_t shape[MAX_VIEW_RANK];
+    int64_t strides[MAX_VIEW_RANK]; /* bytes */
+} View;
+
+/* Never fails: whatever the fast path cannot read is VIEW_OTHER. */
+void view_read(PyObject *object, View *view);
+bool view_overlaps(const View *input, const View *output);
+int view_note_write(PyObject *object, const View *view);
+PyObject *register_tensor_types(PyObject *module, PyObject *arguments);
+
+/* function.c: the callable that users hold. */
+
+extern PyTypeObject ArrayFunctionType;
+
+/* module.c */
+
+/* Copies a tuple of exactly `count` integers. Returns 0, or -1 with an exception set. */
+int read_integers(PyObject *tuple, int64_t *integers, Py_ssize_t count);
+
+#endif

@@ -1,0 +1,163 @@
+/* Reads arrays, tensors and scalars without running any Python code of ours. */
+#include "launcher.h"
+
+/* The start of DLPack's C exchange table and its tensor description, as the standard lays them out. */
+typedef struct {
+    void *data;
+    int32_t device_type, device_id;
+    int32_t rank;
+    uint8_t code, bits;
+    uint16_t lanes;
+    int64_t *shape, *strides;
+    uint64_t byte_offset;
+} DLTensor;
+
+typedef struct {
+    uint32_t major_version, minor_version;
+    void *older_table;
+    void *unused[3];
+    int (*describe)(void *object, DLTensor *tensor);
+} ExchangeTable;
+
+#define DLPACK_CPU 1
+
+static struct {
+    PyObject *types, *on_write, *requires_grad, *is_neg;
+    const ExchangeTable *table;
+} torch;
+
+PyObject *register_tensor_types(PyObject *module, PyObject *arguments) {
+    PyObject *types, *capsule, *on_write;
+    if (!PyArg_ParseTuple(arguments, "O!OO", &PyTuple_Type, &types, &capsule, &on_write)) return NULL;
+    const ExchangeTable *table = PyCapsule_GetPointer(capsule, "dlpack_exchange_api");
+    if (table == NULL) return NULL;
+    if (torch.table != NULL || table->major_version != 1 || table->describe == NULL) Py_RETURN_NONE;
+    torch.requires_grad = PyUnicode_InternFromString("requires_grad");
+    torch.is_neg = PyUnicode_InternFromString("is_neg");
+    if (torch.requires_grad == NULL || torch.is_neg == NULL) return NULL;
+    torch.types = Py_NewRef(types);
+    torch.on_write = Py_NewRef(on_write);
+    torch.table = table;
+    Py_RETURN_NONE;
+}
+
+static void read_array(PyArrayObject *array, View *view) {
+    const PyArray_Descr *descriptor = PyArray_DESCR(array);
+    view->rank = PyArray_NDIM(array);
+    if (view->rank > MAX_VIEW_RANK) return;
+    view->kind = VIEW_ARRAY;
+    view->contiguous = PyArray_IS_C_CONTIGUOUS(array);
+    view->writable = PyArray_ISWRITEABLE(array);
+    view->dtype = (uint32_t)descriptor->type_num << 1 | !PyArray_ISNBO(descriptor->byteorder);
+    view->item_size = descriptor->elsize;
+    view->data = PyArray_DATA(array);
+    for (int axis = 0; axis < view->rank; axis++) {
+        view->shape[axis] = PyArray_DIM(array, axis);
+        view->strides[axis] = PyArray_STRIDE(array, axis);
+    }
+}
+
+static bool is_tensor(PyObject *object) {
+    for (Py_ssize_t at = 0; torch.table != NULL && at < PyTuple_GET_SIZE(torch.types); at++)
+        if (PyTuple_GET_ITEM(torch.types, at) == (PyObject *)Py_TYPE(object)) return true;
+    return false;
+}
+
+static bool is_false(PyObject *answer) {
+    Py_XDECREF(answer);
+    return answer == Py_False;
+}
+
+static void read_tensor(PyObject *object, View *view) {
+    DLTensor tensor;
+    /* DLPack says nothing of gradients, and exports a lazily negated tensor with the wrong sign. */
+    if (!is_false(PyObject_GetAttr(object, torch.requires_grad)) ||
+        !is_false(PyObject_CallMethodNoArgs(object, torch.is_neg)) || torch.table->describe(object, &tensor)) {
+        PyErr_Clear();
+        return;
+    }
+    if (tensor.device_type != DLPACK_CPU || tensor.rank > MAX_VIEW_RANK || tensor.lanes != 1 ||
+        tensor.data == NULL || (tensor.rank > 0 && tensor.strides == NULL))
+        return;
+    view->kind = VIEW_TENSOR;
+    view->rank = tensor.rank;
+    view->contiguous = view->writable = true;
+    view->dtype = (uint32_t)tensor.code << 8 | tensor.bits;
+    view->item_size = tensor.bits / 8;
+    view->data = (char *)tensor.data + tensor.byte_offset;
+    uint64_t dense = 1;
+    for (int axis = view->rank - 1; axis >= 0; axis--) {
+        view->shape[axis] = tensor.shape[axis];
+        view->strides[axis] = (int64_t)((uint64_t)tensor.strides[axis] * view->item_size);
+        if (tensor.shape[axis] != 1 && (uint64_t)tensor.strides[axis] != dense) view->contiguous = false;
+        dense *= tensor.shape[axis];
+    }
+}
+
+static void read_numpy_scalar(PyObject *object, View *view) {
+    PyArray_Descr *descriptor = PyArray_DescrFromScalar(object);
+    if (descriptor == NULL) {
+        PyErr_Clear();
+        return;
+    }
+    if (Py_IS_TYPE(object, descriptor->typeobj) && descriptor->elsize <= (npy_intp)sizeof view->cell) {
+        view->kind = VIEW_NUMPY_SCALAR;
+        view->dtype = (uint32_t)descriptor->type_num;
+        PyArray_ScalarAsCtype(object, &view->cell);
+    }
+    Py_DECREF(descriptor);
+}
+
+void view_read(PyObject *object, View *view) {
+    view->kind = VIEW_OTHER;
+    if (PyArray_CheckExact(object)) return read_array((PyArrayObject *)object, view);
+    view->rank = 0;
+    view->dtype = 0;
+    view->data = (char *)&view->cell;
+    if (PyFloat_CheckExact(object)) {
+        view->kind = VIEW_FLOAT;
+        view->cell.real = PyFloat_AS_DOUBLE(object);
+    } else if (PyLong_CheckExact(object)) {
+        int overflow;
+        view->cell.integer = PyLong_AsLongLongAndOverflow(object, &overflow);
+        if (!overflow) view->kind = VIEW_INTEGER;
+    } else if (object == Py_True || object == Py_False || object == Py_None) {
+        /* Told apart by identity, like any mode; the cell serves a bool that is an operand. */
+        view->cell.integer = object == Py_True;
+    } else if (is_tensor(object)) {
+        read_tensor(object, view);
+    } else if (PyArray_IsScalar(object, Number)) {
+        read_numpy_scalar(object, view);
+    }
+}
+
+static void bounds(const View *view, uintptr_t *low, uintptr_t *high) {
+    *low = *high = (uintptr_t)view->data;
+    *high += view->item_size;
+    for (int axis = 0; axis < view->rank; axis++) {
+        uintptr_t reach = (uintptr_t)(view->shape[axis] - 1) * (uintptr_t)view->strides[axis];
+        *(view->strides[axis] < 0 ? low : high) += reach;
+    }
+}
+
+/* Whether writing `output` might change `input` before it is read. Python looks closer if so. */
+bool view_overlaps(const View *input, const View *output) {
+    if (input->kind != VIEW_ARRAY && input->kind != VIEW_TENSOR) return false;
+    uintptr_t input_low, input_high, output_low, output_high;
+    bounds(input, &input_low, &input_high);
+    bounds(output, &output_low, &output_high);
+    if (input_high <= output_low || output_high <= input_low) return false;
+    size_t size = sizeof(int64_t) * input->rank;
+    bool in_place = input->data == output->data && input->item_size == output->item_size &&
+                    input->rank == output->rank && memcmp(input->shape, output->shape, size) == 0 &&
+                    memcmp(input->strides, output->strides, size) == 0;
+    return !in_place;
+}
+
+/* Tells autograd that a tensor changed, as PyTorch's own in-place operators do. */
+int view_note_write(PyObject *object, const View *view) {
+    if (view->kind != VIEW_TENSOR) return 0;
+    PyObject *answer = PyObject_CallOneArg(torch.on_write, object);
+    Py_XDECREF(answer);
+    return answer == NULL ? -1 : 0;
+}

@@ -1,0 +1,54 @@
+"""From a graph and a loop nest to a launch: the kernel, the tile size and when to use threads."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from uncann.backends.cpu import machine
+from uncann.backends.cpu._launcher import Launch
+from uncann.backends.cpu.kernels import Kernel
+
+# Handing work to a waiting thread costs a microsecond or two, so it must be given several.
+_CYCLES_PER_THREAD = 10_000
+# Tiles are what threads take from each other: long enough to hide that, short enough to end together.
+_CYCLES_PER_TILE = 10_000
+_NEVER = 2**63 - 1
+
+
+class Nest(NamedTuple):
+    """Loops over memory, outermost first. `strides[k][axis]` is in bytes, for operand k."""
+
+    shape: tuple[int, ...]
+    strides: tuple[tuple[int, ...], ...]
+
+
+def make_launch(kernel: Kernel, nest: Nest, output_size: int) -> Launch:
+    machine.get_num_threads()  # sizes the pool on first use
+    rows, columns = tile_shape(kernel, nest)
+    streams = nest.strides[-1][-1] == output_size and columns * output_size >= 1024
+    return Launch(
+        address=kernel.library.address,
+        owner=kernel.library,
+        shape=nest.shape,
+        strides=nest.strides,
+        tile_rows=rows,
+        tile_columns=columns,
+        grain=max(1, int(_CYCLES_PER_THREAD / kernel.cycles_per_element)),
+        stream_from=machine.cache_bytes() // kernel.bytes_per_element if streams else _NEVER,
+    )
+
+
+def tile_shape(kernel: Kernel, nest: Nest) -> tuple[int, int]:
+    """Rows and columns of the piece that one call of the kernel does."""
+    elements = 1 << max(10, int(_CYCLES_PER_TILE / kernel.cycles_per_element).bit_length() - 1)
+    if len(nest.shape) == 1:
+        return 1, elements
+    columns = min(nest.shape[-1], elements)
+    if any(_crosses_rows(strides) for strides in nest.strides):
+        # Each cache line of such an operand serves several rows, so they must be done while it is there.
+        rows = min(nest.shape[-2], 64)
+        return rows, min(columns, max(128, elements // rows))
+    return elements // columns, columns
+
+
+def _crosses_rows(strides: Sequence[int]) -> bool:
+    return 0 < abs(strides[-2]) < abs(strides[-1])

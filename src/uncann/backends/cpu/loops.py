@@ -1,0 +1,201 @@
+"""The LLVM function that runs an element graph over one tile of rows and columns.
+
+    void kernel(char **pointers, int64_t *strides, int64_t columns, int64_t rows, int64_t stream)
+
+Operands are the inputs and then the outputs. Operand k moves strides[2k] bytes to its next column and
+strides[2k + 1] to its next row. With `stream`, the first output is stored past the caches; its address
+must then be a multiple of its element size.
+
+The arithmetic is emitted once. Only the loads and stores differ between a whole vector and a partial one,
+so the ends of a row cannot get other bits than its middle.
+"""
+
+from collections.abc import Sequence
+
+from uncann.backends.builder import Builder, Register, index, vector_type
+from uncann.backends.cpu.memory import Access, Port, Step
+from uncann.backends.cpu.toolchain import ENTRY_POINT, Target
+from uncann.backends.lowering import Lowering, element_type
+from uncann.ir.graph import Graph
+from uncann.ir.values import Op
+
+_POINTERS, _STRIDES = Register("ptr", "%pointers"), Register("ptr", "%strides")
+_COLUMNS, _ROWS, _STREAM = Register("i64", "%columns"), Register("i64", "%rows"), Register("i64", "%stream")
+
+# From this many columns on, aligned stores repay the partial vector that reaches the first of them.
+_ALIGN_FROM = 512
+
+
+def loop_text(graph: Graph, accesses: Sequence[Access], target: Target, lanes: int) -> str:
+    """The LLVM module for an expanded graph."""
+    return _LoopNest(graph, accesses, target, lanes).emit()
+
+
+class _CpuLowering(Lowering):
+    def to_bfloat16(self, source: Register) -> Register:
+        builder, pieces = self.builder, []
+        if self.lanes < 16:
+            raise ValueError("the bfloat16 instruction converts at least 16 lanes")
+        for start in range(0, self.lanes, 16):
+            piece = builder.shuffle(source, source, "float", range(start, start + 16))
+            piece = builder.call(vector_type("bfloat", 16), "llvm.x86.avx512bf16.cvtneps2bf16.512", piece)
+            pieces.append(builder.convert("bitcast", piece, vector_type("i16", 16)))
+        while len(pieces) > 1:
+            joined = range(2 * self.lanes // len(pieces))
+            pairs = zip(pieces[::2], pieces[1::2], strict=True)
+            pieces = [builder.shuffle(low, high, "i16", joined) for low, high in pairs]
+        return pieces[0]
+
+
+class _LoopNest:
+    def __init__(self, graph: Graph, accesses: Sequence[Access], target: Target, lanes: int) -> None:
+        self.graph, self.target, self.lanes = graph, target, lanes
+        self.builder = builder = Builder()
+        self.lowering = _CpuLowering(builder, lanes)
+        self.dtypes = graph.inputs + graph.output_dtypes
+        self.ports = [
+            Port(builder, target, lanes, dtype, access, self._argument(_STRIDES, "i64", 2 * at))
+            for at, (dtype, access) in enumerate(zip(self.dtypes, accesses, strict=True))
+        ]
+        inputs = range(len(graph.inputs))
+        self.uniform = [at for at in inputs if accesses[at].step is Step.UNIFORM]
+        self.varying = [at for at in inputs if accesses[at].step is not Step.UNIFORM]
+        self.outputs = range(len(inputs), len(accesses))
+        self.can_align = accesses[self.outputs[0]].step is Step.CONTIGUOUS
+
+    def emit(self) -> str:
+        builder = self.builder
+        starts = [self._argument(_POINTERS, "ptr", at) for at in range(len(self.ports))]
+        row_strides = [self._argument(_STRIDES, "i64", 2 * at + 1) for at in range(len(self.ports))]
+        self.streaming = builder.compare("ne", _STREAM, index(0))
+
+        loop, done = builder.label("row"), builder.label("done")
+        before = builder.jump(loop)
+        builder.start(loop)
+        row = builder.phi(index(0), before)
+        bases = [
+            builder.advance(start, builder.binary("mul", row, stride))
+            for start, stride in zip(starts, row_strides, strict=True)
+        ]
+        self._row(bases)
+        following = builder.binary("add", row, index(1))
+        builder.feed(row, following, builder.branch(builder.compare("ult", following, _ROWS), loop, done))
+        builder.start(done)
+        builder.statement("ret void")
+
+        parameters = ", ".join(map(str, (_POINTERS, _STRIDES, _COLUMNS, _ROWS, _STREAM)))
+        width = 8 * self.target.vector_bytes
+        attributes = f'nounwind "min-legal-vector-width"="{width}" "prefer-vector-width"="{width}"'
+        return builder.finish(f"void @{ENTRY_POINT}({parameters}) {attributes}")
+
+    def _argument(self, array: Register, element: str, position: int) -> Register:
+        return self.builder.load(element, self.builder.advance(array, index(position), element))
+
+    def _row(self, bases: list[Register]) -> None:
+        """One or two stretches of columns: those before the first aligned output address, and the rest."""
+        builder = self.builder
+        invariants = self._invariants(bases)
+        first_end = self._first_stretch_end(bases[self.outputs[0]])
+
+        stretch, vector, stretch_done, row_done = map(builder.label, ("stretch", "vector", "ended", "row_done"))
+        before = builder.jump(stretch)
+        builder.start(stretch)
+        start, end = builder.phi(index(0), before), builder.phi(first_end, before)
+        builder.jump(vector)
+
+        builder.start(vector)
+        column = builder.phi(start, stretch)
+        self._vector(bases, column, builder.binary("sub", end, column), invariants)
+        following = builder.binary("add", column, index(self.lanes))
+        more = builder.compare("ult", following, end)
+        builder.feed(column, following, builder.branch(more, vector, stretch_done, likely=True))
+
+        builder.start(stretch_done)
+        builder.branch(builder.compare("ult", end, _COLUMNS), stretch, row_done)
+        builder.feed(start, end, stretch_done)
+        builder.feed(end, _COLUMNS, stretch_done)
+        builder.start(row_done)
+
+    def _invariants(self, bases: list[Register]) -> dict[int, Register]:
+        """Compute, once a row, what depends only on uniform operands. Gives scalars, by node."""
+        nodes, steady = self.graph.nodes, set(self.uniform)
+        for at, node in enumerate(nodes):
+            if node.op is not Op.INPUT and steady.issuperset(node.operands):
+                steady.add(at)
+        read = {operand for at, node in enumerate(nodes) if at not in steady for operand in node.operands}
+        wanted = [at for at in sorted(steady & read.union(self.graph.outputs)) if nodes[at].op is not Op.CONSTANT]
+        known = {at: self.ports[at].load_uniform(bases[at]) for at in self.uniform}
+        return {
+            at: self.builder.value(element_type(nodes[at].dtype), f"extractelement {vector}, i32 0")
+            for at, vector in zip(wanted, self.lowering.evaluate(self.graph, wanted, known), strict=True)
+        }
+
+    def _first_stretch_end(self, output: Register) -> Register:
+        if not self.can_align:
+            return _COLUMNS
+        builder, at = self.builder, self.outputs[0]
+        distance = builder.binary("sub", index(0), builder.convert("ptrtoint", output, "i64"))
+        gap = builder.binary("and", distance, index(63))
+        head = builder.binary("udiv", gap, index(self.dtypes[at].size))
+        head = builder.call("i64", "llvm.umin", head, _COLUMNS)
+        worthwhile = builder.binary("or", self.streaming, builder.compare("uge", _COLUMNS, index(_ALIGN_FROM)))
+        peel = builder.binary("and", worthwhile, builder.compare("ne", head, index(0)))
+        self.stream_from = builder.select(self.streaming, head, index(-1))
+        return builder.select(peel, head, _COLUMNS)
+
+    def _vector(
+        self, bases: list[Register], column: Register, remaining: Register, invariants: dict[int, Register]
+    ) -> None:
+        builder = self.builder
+        whole = builder.compare("uge", remaining, index(self.lanes))
+        known = self._load({at: self.ports[at].address(bases[at], column) for at in self.varying}, whole, remaining)
+        known |= {at: builder.splat(scalar, self.lanes) for at, scalar in invariants.items()}
+        results = self.lowering.evaluate(self.graph, self.graph.outputs, known)
+        for at, result in zip(self.outputs, results, strict=True):
+            port = self.ports[at]
+            may_stream = self.can_align and at == self.outputs[0]
+            streaming = builder.compare("uge", column, self.stream_from) if may_stream else None
+            self._store(port, port.encode(result), port.address(bases[at], column), whole, remaining, streaming)
+
+    def _load(self, addresses: dict[int, Register], whole: Register, count: Register) -> dict[int, Register]:
+        builder = self.builder
+        load_whole, load_part, loaded = map(builder.label, ("load_whole", "load_part", "loaded"))
+        builder.branch(whole, load_whole, load_part, likely=True)
+        builder.start(load_whole)
+        wholes = {at: self.ports[at].load(address) for at, address in addresses.items()}
+        whole_end = builder.jump(loaded)
+        builder.start(load_part)
+        parts = {at: self.ports[at].load_first(address, count) for at, address in addresses.items()}
+        part_end = builder.jump(loaded)
+        builder.start(loaded)
+        merged = {at: builder.phi(vector, whole_end) for at, vector in wholes.items()}
+        for at, phi in merged.items():
+            builder.feed(phi, parts[at], part_end)
+        return {at: self.ports[at].decode(phi) for at, phi in merged.items()}
+
+    def _store(
+        self,
+        port: Port,
+        vector: Register,
+        address: Register,
+        whole: Register,
+        count: Register,
+        streaming: Register | None,
+    ) -> None:
+        builder = self.builder
+        store_whole, store_part, stored = map(builder.label, ("store_whole", "store_part", "stored"))
+        builder.branch(whole, store_whole, store_part, likely=True)
+        builder.start(store_whole)
+        if streaming is not None:
+            stream, cached = builder.label("stream"), builder.label("store_cached")
+            builder.branch(streaming, stream, cached)
+            builder.start(stream)
+            port.stream(vector, address)
+            builder.jump(stored)
+            builder.start(cached)
+        port.store(vector, address)
+        builder.jump(stored)
+        builder.start(store_part)
+        port.store_first(vector, address, count)
+        builder.jump(stored)
+        builder.start(stored)

@@ -1,0 +1,132 @@
+"""How a loop moves one operand between memory and a vector register."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from typing import NamedTuple
+
+from uncann.backends.builder import NON_TEMPORAL, Builder, Register, index, vector_type
+from uncann.backends.cpu.toolchain import Target
+from uncann.backends.lowering import element_type
+from uncann.base.dtypes import BOOL, DType
+
+
+class Step(StrEnum):
+    """How an operand moves along the innermost axis."""
+
+    CONTIGUOUS = "contiguous"
+    UNIFORM = "uniform"
+    STRIDED = "strided"
+
+
+class Access(NamedTuple):
+    """All that compiled code knows about an operand's layout."""
+
+    step: Step
+    byte_swapped: bool = False
+
+
+class Port:
+    """Emits the loads or stores of one operand. None of them assumes any alignment but `stream`."""
+
+    def __init__(
+        self, builder: Builder, target: Target, lanes: int, dtype: DType, access: Access, stride: Register
+    ) -> None:
+        self._builder, self._lanes, self._dtype, self._access = builder, lanes, dtype, access
+        self._element = "i8" if dtype is BOOL else element_type(dtype)
+        self._vector = vector_type(self._element, lanes)
+        self._contiguous = access.step is Step.CONTIGUOUS
+        self._stride = index(dtype.size) if self._contiguous else stride
+        has_masks = target.simd == "AVX-512" or (target.simd == "AVX2" and dtype.size >= 4)
+        self._masked = self._contiguous and has_masks
+        self.alignment = min(target.vector_bytes, lanes * dtype.size)
+
+    def address(self, row: Register, column: Register) -> Register:
+        return self._builder.advance(row, self._builder.binary("mul", column, self._stride))
+
+    def load_uniform(self, address: Register) -> Register:
+        return self.decode(self._builder.splat(self._builder.load(self._element, address), self._lanes))
+
+    def load(self, address: Register) -> Register:
+        builder = self._builder
+        if self._contiguous:
+            return builder.load(self._vector, address)
+        # Scalar loads are as quick as the gather instructions, and every processor has them.
+        vector = Register(self._vector, "poison")
+        for lane in range(self._lanes):
+            element = builder.load(self._element, address)
+            vector = builder.value(self._vector, f"insertelement {vector}, {element}, i32 {lane}")
+            address = builder.advance(address, self._stride)
+        return vector
+
+    def load_first(self, address: Register, count: Register) -> Register:
+        """Load `count` lanes. The rest hold an everyday number, which sends no operator to a side path."""
+        builder = self._builder
+        filler = {"float": "1.0", "double": "1.0", "i16": "15360"}.get(self._element, "1")
+        rest = Register(self._vector, f"splat ({self._element} {filler})")
+        if self._masked:
+            return builder.call(self._vector, "llvm.masked.load", address, self._mask(count), rest)
+        buffer = builder.scratch(self._vector)
+        builder.store(rest, buffer)
+        with self._each_lane(count) as lane:
+            element = builder.load(self._element, self.address(address, lane))
+            builder.store(element, builder.advance(buffer, lane, self._element))
+        return builder.load(self._vector, buffer)
+
+    def store(self, vector: Register, address: Register) -> None:
+        builder = self._builder
+        if self._contiguous:
+            builder.store(vector, address)
+            return
+        for lane in range(self._lanes):
+            builder.store(builder.value(self._element, f"extractelement {vector}, i32 {lane}"), address)
+            address = builder.advance(address, self._stride)
+
+    def stream(self, vector: Register, address: Register) -> None:
+        """Store past the caches, at an address that is a multiple of `alignment`."""
+        self._builder.statement(f"store {vector}, {address}, align {self.alignment}, {NON_TEMPORAL}")
+
+    def store_first(self, vector: Register, address: Register, count: Register) -> None:
+        builder = self._builder
+        if self._masked:
+            builder.call("void", "llvm.masked.store", vector, address, self._mask(count))
+            return
+        buffer = builder.scratch(self._vector)
+        builder.store(vector, buffer)
+        with self._each_lane(count) as lane:
+            element = builder.load(self._element, builder.advance(buffer, lane, self._element))
+            builder.store(element, self.address(address, lane))
+
+    def decode(self, stored: Register) -> Register:
+        """From bytes as they lie in memory to values."""
+        if self._dtype is BOOL:
+            return self._builder.value(vector_type("i1", self._lanes), f"icmp ne {stored}, zeroinitializer")
+        return self._swap(stored)
+
+    def encode(self, values: Register) -> Register:
+        return self._swap(self._builder.convert("zext", values, self._vector))
+
+    def _swap(self, vector: Register) -> Register:
+        if not self._access.byte_swapped:
+            return vector
+        builder, integers = self._builder, vector_type(f"i{self._dtype.bits}", self._lanes)
+        swapped = builder.call(integers, "llvm.bswap", builder.convert("bitcast", vector, integers))
+        return builder.convert("bitcast", swapped, self._vector)
+
+    def _mask(self, count: Register) -> Register:
+        builder = self._builder
+        bits = builder.binary("sub", builder.binary("shl", index(1), count), index(1))
+        bits = builder.convert("trunc", bits, f"i{self._lanes}")
+        return builder.convert("bitcast", bits, vector_type("i1", self._lanes))
+
+    @contextmanager
+    def _each_lane(self, count: Register) -> Iterator[Register]:
+        builder = self._builder
+        loop, after = builder.label("lane"), builder.label("lanes_done")
+        before = builder.jump(loop)
+        builder.start(loop)
+        lane = builder.phi(index(0), before)
+        yield lane
+        following = builder.binary("add", lane, index(1))
+        builder.feed(lane, following, builder.branch(builder.compare("ult", following, count), loop, after))
+        builder.start(after)

@@ -1,0 +1,154 @@
+"""The arithmetic of an expanded graph as LLVM vector instructions. Loops and memory are the caller's."""
+
+import struct
+from collections.abc import Iterable
+
+from uncann.backends.builder import Builder, Register, vector_type
+from uncann.base.dtypes import BFLOAT16, BOOL, FLOAT16, FLOAT32, FLOAT64, DType
+from uncann.ir.graph import Graph, Node
+from uncann.ir.values import Op, decode
+
+# For floats, signed integers and unsigned integers.
+_BINARY = {
+    Op.ADD: ("fadd", "add", "add"),
+    Op.SUBTRACT: ("fsub", "sub", "sub"),
+    Op.MULTIPLY: ("fmul", "mul", "mul"),
+    Op.DIVIDE: ("fdiv", None, None),
+    Op.AND: (None, "and", "and"),
+    Op.OR: (None, "or", "or"),
+    Op.XOR: (None, "xor", "xor"),
+    Op.SHIFT_LEFT: (None, "shl", "shl"),
+    Op.SHIFT_RIGHT: (None, "ashr", "lshr"),
+    Op.EQUAL: ("fcmp oeq", "icmp eq", "icmp eq"),
+    Op.LESS: ("fcmp olt", "icmp slt", "icmp ult"),
+    Op.LESS_EQUAL: ("fcmp ole", "icmp sle", "icmp ule"),
+}
+_FLOAT_INTRINSICS = {
+    Op.FMA: "llvm.fma",
+    Op.ABS: "llvm.fabs",
+    Op.SQRT: "llvm.sqrt",
+    Op.ROUND: "llvm.roundeven",
+}
+
+
+def element_type(dtype: DType) -> str:
+    """The LLVM type of a value in a register. 16-bit floats are only ever moved, so they are integers."""
+    return {BOOL: "i1", FLOAT32: "float", FLOAT64: "double"}.get(dtype) or f"i{dtype.bits}"
+
+
+class Lowering:
+    def __init__(self, builder: Builder, lanes: int) -> None:
+        self.builder = builder
+        self.lanes = lanes
+
+    def type_of(self, dtype: DType) -> str:
+        return vector_type(element_type(dtype), self.lanes)
+
+    def evaluate(self, graph: Graph, wanted: Iterable[int], known: dict[int, Register]) -> list[Register]:
+        """Emit the nodes that `wanted` needs and `known` lacks, adding them to `known`."""
+        wanted = list(wanted)
+        needed, pending = set(), list(wanted)
+        while pending:
+            at = pending.pop()
+            if at not in known and at not in needed:
+                needed.add(at)
+                node = graph.nodes[at]
+                # The unusual arm of a RARE is left for its side block.
+                pending.extend(node.operands[::2] if node.op is Op.RARE else node.operands)
+        for at in sorted(needed):
+            node = graph.nodes[at]
+            if node.op is Op.RARE:
+                known[at] = self._rare(graph, node, known)
+            else:
+                source = graph.nodes[node.operands[0]].dtype if node.operands else node.dtype
+                known[at] = self._instruction(node, source, [known[operand] for operand in node.operands])
+        return [known[at] for at in wanted]
+
+    def to_bfloat16(self, source: Register) -> Register:
+        """The conversion behind `Conversions.bfloat16`, for back ends that claim it."""
+        raise NotImplementedError
+
+    def _instruction(self, node: Node, source: DType, operands: list[Register]) -> Register:
+        builder, result = self.builder, self.type_of(node.dtype)
+        match node.op:
+            case Op.CONSTANT:
+                return Register(result, f"splat ({element_type(node.dtype)} {_literal(node)})")
+            case Op.CONVERT:
+                return self._convert(operands[0], source, node.dtype)
+            case Op.BITCAST:
+                return builder.convert("bitcast", operands[0], result)
+            case Op.SELECT:
+                return builder.select(*operands)
+            case Op.REPEAT:
+                assert isinstance(node.attribute, Graph)
+                return self._repeat(node.attribute, operands)
+            case Op.NEGATE if source.is_float:
+                return builder.value(result, f"fneg {operands[0]}")
+            case Op.NEGATE:
+                return builder.binary("sub", Register(result, "zeroinitializer"), operands[0])
+            case Op.ABS if not source.is_float:
+                return builder.call(result, "llvm.abs", operands[0], Register("i1", "false"))
+            case op if op in _FLOAT_INTRINSICS:
+                return builder.call(result, _FLOAT_INTRINSICS[op], *operands)
+        instruction = _BINARY[node.op][0 if source.is_float else 1 if source.signed else 2]
+        if instruction is None or source.is_half:
+            raise TypeError(f"the IR has no {node.op} of {source}")
+        return builder.value(result, f"{instruction} {operands[0]}, {operands[1].name}")
+
+    def _convert(self, value: Register, source: DType, target: DType) -> Register:
+        builder, result = self.builder, self.type_of(target)
+        halves = vector_type("half", self.lanes)
+        if target is BFLOAT16:
+            return self.to_bfloat16(value)
+        if target is FLOAT16:
+            return builder.convert("bitcast", builder.convert("fptrunc", value, halves), result)
+        if source is FLOAT16:
+            value = builder.convert("bitcast", value, halves)
+        if source.is_float and target.is_float:
+            instruction = "fpext" if source.size < target.size else "fptrunc"
+        elif source.is_float:
+            instruction = "fptosi" if target.signed else "fptoui"
+        elif target.is_float:
+            instruction = "sitofp" if source.signed else "uitofp"
+        elif source.size > target.size:
+            instruction = "trunc"
+        else:
+            instruction = "sext" if source.signed else "zext"
+        return builder.convert(instruction, value, result)
+
+    def _any(self, mask: Register) -> Register:
+        return self.builder.call("i1", "llvm.vector.reduce.or", mask)
+
+    def _rare(self, graph: Graph, node: Node, known: dict[int, Register]) -> Register:
+        builder = self.builder
+        condition, usual = known[node.operands[0]], known[node.operands[2]]
+        side, after = builder.label("rare"), builder.label("resume")
+        before = builder.branch(self._any(condition), side, after, likely=False)
+        builder.start(side)
+        # A copy, because the code that follows cannot use what only the side block computed.
+        (unusual,) = self.evaluate(graph, [node.operands[1]], dict(known))
+        mended = builder.select(condition, unusual, usual)
+        side_end = builder.jump(after)
+        builder.start(after)
+        merged = builder.phi(usual, before)
+        builder.feed(merged, mended, side_end)
+        return merged
+
+    def _repeat(self, step: Graph, initial: list[Register]) -> Register:
+        builder = self.builder
+        loop, after = builder.label("repeat"), builder.label("repeated")
+        before = builder.jump(loop)
+        builder.start(loop)
+        state = [builder.phi(value, before) for value in initial]
+        again, *following = self.evaluate(step, step.outputs, dict(enumerate(state)))
+        end = builder.branch(self._any(again), loop, after)
+        for phi, value in zip(state, following, strict=True):
+            builder.feed(phi, value, end)
+        builder.start(after)
+        return following[0]
+
+
+def _literal(node: Node) -> str:
+    number = decode(node.attribute)
+    # LLVM writes a float constant of either width as the bits of a double.
+    return "0x" + struct.pack(">d", number).hex() if node.dtype.is_float else str(number)

@@ -1,0 +1,1 @@
+"""Dtypes and promotion, the SoC table, errors and status codes."""

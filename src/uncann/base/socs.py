@@ -1,0 +1,75 @@
+"""The Ascend chips that uncann can stand in for."""
+
+import os
+from enum import StrEnum
+from typing import NamedTuple
+
+from uncann.base.errors import UncannValueError
+
+
+class Family(StrEnum):
+    """Chips that support the same operators and dtypes."""
+
+    FIRST_910 = "Ascend910"
+    INFERENCE_310P = "Ascend310P"
+    EDGE_310B = "Ascend310B"
+    A2 = "Atlas A2"
+    A3 = "Atlas A3"
+    ASCEND_950 = "Ascend950"
+    KIRIN = "Kirin"
+
+    @property
+    def has_bfloat16(self) -> bool:
+        """Whether aclnn operators offer bfloat16 on these chips."""
+        return self in (Family.A2, Family.A3, Family.ASCEND_950)
+
+
+class Soc(NamedTuple):
+    name: str
+    family: Family
+
+
+def _models(family: Family, stem: str, suffixes: str) -> list[Soc]:
+    return [Soc(stem + suffix, family) for suffix in suffixes.split()]
+
+
+SOCS = (
+    *_models(Family.FIRST_910, "Ascend910", "A B ProA ProB PremiumA"),
+    *_models(Family.INFERENCE_310P, "Ascend310P", "1 2 3 4 5 7"),
+    *_models(Family.EDGE_310B, "Ascend310B", "1 2 3 4"),
+    *_models(Family.A2, "Ascend910B", "1 2 2C 3 4 4-1"),
+    *_models(Family.A3, "Ascend910_", "9362 9363 9372 9381 9382 9391 9392"),
+    *_models(Family.ASCEND_950, "Ascend950", "PR DT"),
+    *_models(Family.KIRIN, "Kirin", "X90 9030"),
+)
+DEFAULT = "Ascend910B3"
+
+_BY_NAME = {soc.name: soc for soc in SOCS}
+
+# Build scripts name a family in lower case. There "ascend910b" means Atlas A2, although the chip that
+# calls itself exactly "Ascend910B" is of the first generation.
+_BY_LOOSE_NAME = {soc.name.lower(): soc for soc in SOCS} | {
+    "ascend910": _BY_NAME["Ascend910A"],
+    "ascend310p": _BY_NAME["Ascend310P3"],
+    "ascend310b": _BY_NAME["Ascend310B1"],
+    "ascend910b": _BY_NAME[DEFAULT],
+    "ascend910_93": _BY_NAME["Ascend910_9391"],
+    "ascend950": _BY_NAME["Ascend950PR"],
+}
+
+
+def find(name: str) -> Soc:
+    """The chip with this name, or a typical chip of the family with this name."""
+    loose = name.strip().lower()
+    soc = _BY_NAME.get(name.strip()) or _BY_LOOSE_NAME.get(loose) or _BY_LOOSE_NAME.get("ascend" + loose)
+    if soc is None:
+        raise UncannValueError(f"unknown SoC {name!r}; the known ones are {', '.join(_BY_NAME)}")
+    return soc
+
+
+def current() -> Soc:
+    """The chip that UNCANN_SOC names."""
+    try:
+        return find(os.environ.get("UNCANN_SOC") or DEFAULT)
+    except UncannValueError as error:
+        raise error.within("UNCANN_SOC") from None

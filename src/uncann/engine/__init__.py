@@ -1,0 +1,1 @@
+"""What every front shares: operands, promotion, layout, overlap and the two phases."""

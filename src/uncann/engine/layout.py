@@ -1,0 +1,109 @@
+"""Broadcasting, and the order in which memory is walked."""
+
+from collections.abc import Sequence
+
+from uncann.backends.cpu.launches import Nest
+from uncann.backends.cpu.memory import Access, Step
+from uncann.base.errors import UncannValueError
+from uncann.engine.operands import Operand, Shape
+
+# A row this short leaves most of a vector empty, so a long axis is worth taking even with a stride.
+_SHORT_AXIS = 8
+_LONG_AXIS = 32
+
+
+def broadcast_shape(operands: Sequence[Operand]) -> Shape:
+    shape: Shape = ()
+    for at, operand in enumerate(operands):
+        merged = _broadcast(shape, operand.shape)
+        if merged is None:
+            rival = next(other for other in operands[:at] if _broadcast(other.shape, operand.shape) is None)
+            raise UncannValueError(
+                f"{rival.name!r} has shape {rival.shape} and {operand.name!r} has shape {operand.shape}, "
+                "which do not broadcast; from the right, each pair of lengths must be equal or include a 1"
+            )
+        shape = merged
+    return shape
+
+
+def _broadcast(first: Shape, second: Shape) -> Shape | None:
+    if first == second or not first:
+        return second
+    rank = max(len(first), len(second))
+    pairs = list(zip((1,) * (rank - len(first)) + first, (1,) * (rank - len(second)) + second, strict=True))
+    if any(left != right and 1 not in (left, right) for left, right in pairs):
+        return None
+    return tuple(right if left == 1 else left for left, right in pairs)
+
+
+def broadcast_strides(operand: Operand, shape: Shape) -> tuple[int, ...]:
+    """The operand's stride along each axis of `shape`; 0 where it repeats."""
+    own = [0 if length == 1 else stride for length, stride in zip(operand.shape, operand.strides, strict=True)]
+    return (0,) * (len(shape) - len(own)) + tuple(own)
+
+
+def dense_strides(shape: Shape, item_size: int, like: Sequence[Operand] = ()) -> tuple[int, ...]:
+    """Strides without gaps. They follow the axis order that the full-size operands of `like` share."""
+    long_axes = [axis for axis, length in enumerate(shape) if length > 1]
+    orders = {
+        tuple(sorted(long_axes, key=lambda axis: -abs(operand.strides[axis])))
+        for operand in like
+        if len(long_axes) > 1 and operand.shape == shape and all(operand.strides[axis] for axis in long_axes)
+    }
+    order = list(range(len(shape)))
+    if len(orders) == 1:
+        for place, axis in zip(long_axes, orders.pop(), strict=True):
+            order[place] = axis
+    strides = [0] * len(shape)
+    for axis in reversed(order):
+        strides[axis] = item_size
+        item_size *= max(shape[axis], 1)
+    return tuple(strides)
+
+
+def arrange(operands: Sequence[Operand]) -> Nest:
+    """The fewest loops that visit each element of the output, which is the last operand, in memory order."""
+    shape = operands[-1].shape
+    by_axis = zip(*(broadcast_strides(operand, shape) for operand in operands), strict=True)
+    axes = [(length, strides) for length, strides in zip(shape, by_axis, strict=True) if length != 1]
+    if not axes:
+        # As for a longer array, so that one element needs no kernel of its own.
+        inputs = [operand.dtype.size if operand.shape else 0 for operand in operands[:-1]]
+        axes = [(1, (*inputs, operands[-1].dtype.size))]
+    axes.sort(key=lambda axis: -abs(axis[1][-1]))
+
+    merged = [axes[0]]
+    for length, strides in axes[1:]:
+        outer_length, outer_strides = merged[-1]
+        if all(outer == inner * length for outer, inner in zip(outer_strides, strides, strict=True)):
+            merged[-1] = (outer_length * length, strides)
+        else:
+            merged.append((length, strides))
+
+    if merged[-1][0] < _SHORT_AXIS:
+        long_axes = [at for at, (length, _) in enumerate(merged) if length >= _LONG_AXIS]
+        if long_axes:
+            merged.append(merged.pop(long_axes[-1]))
+    if len(merged) > 2:
+        _bring_crossing_axis_in(merged)
+    lengths, strides_by_axis = zip(*merged, strict=True)
+    return Nest(lengths, tuple(zip(*strides_by_axis, strict=True)))
+
+
+def _bring_crossing_axis_in(axes: list[tuple[int, tuple[int, ...]]]) -> None:
+    """Make a transposed operand's own innermost axis the rows, so that a tile uses its whole cache lines."""
+    for operand, inner in enumerate(axes[-1][1]):
+        steps = [(abs(strides[operand]), at) for at, (_, strides) in enumerate(axes[:-1]) if strides[operand]]
+        if steps and min(steps)[0] < abs(inner):
+            axes.insert(-1, axes.pop(min(steps)[1]))
+            return
+
+
+def accesses(operands: Sequence[Operand], nest: Nest) -> tuple[Access, ...]:
+    def step(operand: Operand, stride: int) -> Step:
+        return Step.CONTIGUOUS if stride == operand.dtype.size else Step.STRIDED if stride else Step.UNIFORM
+
+    return tuple(
+        Access(step(operand, strides[-1]), operand.byte_swapped)
+        for operand, strides in zip(operands, nest.strides, strict=True)
+    )

@@ -1,0 +1,127 @@
+"""The two phases: making a `Plan` checks a call and lays it out, and `Plan.run` does it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from uncann.backends.cpu._launcher import Launch, address_of
+from uncann.backends.cpu.kernels import Kernel, kernel_for
+from uncann.backends.cpu.launches import Nest, make_launch, tile_shape
+from uncann.base import dtypes
+from uncann.base.errors import UncannTypeError, UncannValueError
+from uncann.engine import layout, overlap
+from uncann.engine.operands import Operand
+from uncann.engine.signatures import Trace
+from uncann.ir.graph import capture, new_input
+from uncann.ir.graph import Graph
+
+
+class Loop:
+    """One pass over memory. The output is the last operand."""
+
+    def __init__(self, graph: Graph, operands: Sequence[Operand]) -> None:
+        self.graph, self.operands = graph, operands
+        self.nest: Nest = layout.arrange(operands)
+        self.accesses = layout.accesses(operands, self.nest)
+
+    @cached_property
+    def kernel(self) -> Kernel:
+        return kernel_for(self.graph, self.accesses)
+
+    @cached_property
+    def launch(self) -> Launch:
+        return make_launch(self.kernel, self.nest, self.operands[-1].dtype.size)
+
+
+class _Staging(NamedTuple):
+    """An input that `out` overlaps, and the loop that copies it aside first."""
+
+    position: int
+    size: int
+    loop: Loop
+
+
+def check_output(trace: Trace, inputs: Sequence[Operand], out: Operand) -> None:
+    shape = layout.broadcast_shape(inputs)
+    if out.shape != shape:
+        raise UncannValueError(f"{out.name!r} has shape {out.shape}; it must have the result's shape {shape}")
+    if not dtypes.can_cast(trace.dtype, out.dtype):
+        allowed = dtypes.listed(dtype for dtype in dtypes.ALL if dtypes.can_cast(trace.dtype, dtype))
+        raise UncannTypeError(f"{out.name!r} is {out.dtype} and the result is {trace.dtype}; allowed: {allowed}")
+    if not out.writable:
+        raise UncannValueError(f"{out.name!r} is read-only")
+    if out.size and overlap.overlaps_itself(out):
+        raise UncannValueError(
+            f"{out.name!r} overlaps itself (shape {out.shape}, strides {out.strides} bytes); "
+            "each element needs memory of its own"
+        )
+
+
+class Plan:
+    """A call that has passed every check. It keeps its operands alive."""
+
+    def __init__(self, trace: Trace, inputs: Sequence[Operand], out: Operand) -> None:
+        check_output(trace, inputs, out)
+        self.is_empty = out.size == 0
+        operands = [*inputs, out]
+        self._stagings: list[_Staging] = []
+        for position, source in enumerate(inputs):
+            if not self.is_empty and overlap.must_copy(source, out):
+                self._stagings.append(_stage(position, source))
+                operands[position] = self._stagings[-1].loop.operands[-1]._replace(shape=source.shape)
+        self.loop = Loop(trace.graph_for(out.dtype), operands)
+
+    @property
+    def workspace_size(self) -> int:
+        """The bytes that a run allocates, for copies of the inputs that `out` overlaps."""
+        return sum(staging.size for staging in self._stagings)
+
+    def run(self) -> None:
+        if self.is_empty:
+            return
+        addresses = [operand.address for operand in self.loop.operands]
+        copies = [np.empty(staging.size, np.uint8) for staging in self._stagings]
+        for (position, _, loop), copy in zip(self._stagings, copies, strict=True):
+            addresses[position] = address_of(copy)
+            loop.launch.run((loop.operands[0].address, addresses[position]))
+        self.loop.launch.run(tuple(addresses))
+
+    def explain(self, what: str) -> str:
+        match what:
+            case "ir":
+                return str(self.loop.graph)
+            case "layout":
+                return self._layout_text()
+            case "llvm":
+                return self.loop.kernel.llvm
+            case "asm":
+                return self.loop.kernel.assembly
+        raise UncannValueError(f"'what' is {what!r}; allowed: 'ir', 'layout', 'llvm', 'asm'")
+
+    def _layout_text(self) -> str:
+        loop = self.loop
+        if self.is_empty:
+            return f"shape {loop.operands[-1].shape}: no elements, so nothing runs"
+        rows, columns = tile_shape(loop.kernel, loop.nest)
+        lines = [
+            f"shape {loop.operands[-1].shape} as loops {loop.nest.shape}",
+            f"tiles of up to {rows} x {columns}, {loop.kernel.lanes} lanes at a time ({loop.kernel.target.simd})",
+        ]
+        staged = {staging.position for staging in self._stagings}
+        for at, (operand, access) in enumerate(zip(loop.operands, loop.accesses, strict=True)):
+            notes = ", byte-swapped" * access.byte_swapped + ", copied first: out overlaps it" * (at in staged)
+            lines.append(f"{operand.name}: {operand.dtype}, {access.step}, strides {loop.nest.strides[at]} bytes{notes}")
+        return "\n".join(lines)
+
+
+def _stage(position: int, source: Operand) -> _Staging:
+    # An axis that repeats one element needs only that element copied.
+    shape = tuple(length if step else 1 for length, step in zip(source.shape, source.strides, strict=True))
+    compact = source._replace(shape=shape)
+    dense = layout.dense_strides(shape, source.dtype.size, [compact])
+    strides = tuple(step if length > 1 else 0 for length, step in zip(shape, dense, strict=True))
+    copy = Operand(source.name, source.dtype, shape, strides, address=0, owner=None)
+    element = new_input(source.dtype)
+    return _Staging(position, copy.size * copy.dtype.size, Loop(capture([element], [element]), [compact, copy]))

@@ -1,0 +1,84 @@
+"""Which dtype operands combine into: PyTorch's rule, in which arrays outrank scalars."""
+
+from collections.abc import Mapping
+from enum import IntEnum
+from typing import NamedTuple
+
+from uncann.base.dtypes import FLOAT32, INT64, UINT64, DType, computed_in, promote
+from uncann.base.errors import UncannTypeError, UncannValueError
+from uncann.engine.operands import dtype_of_number
+from uncann.ir.values import Number, Value, cast, constant
+
+
+class Standing(IntEnum):
+    """An operand of lower standing changes the dtype only if it is of a higher kind."""
+
+    NUMBER = 0
+    ZERO_DIMENSIONAL = 1
+    ARRAY = 2
+
+
+class Typed(NamedTuple):
+    """A value under trace. One of a 16-bit float dtype is held in float32, not yet rounded."""
+
+    value: Value
+    dtype: DType
+    standing: Standing
+    # A Python scalar's value in the call being traced. The trace serves every scalar of the same class
+    # (see signatures.scalar_class), so it may ask only what the class decides.
+    number: Number | None = None
+
+    @classmethod
+    def of(cls, stored: Value, standing: Standing, number: Number | None = None) -> "Typed":
+        return cls(cast(stored, computed_in(stored.dtype)), stored.dtype, standing, number)
+
+    @classmethod
+    def literal(cls, name: str, number: Number) -> "Typed":
+        return cls.of(constant(number, dtype_of_number(name, number)), Standing.NUMBER, number)
+
+    def fits(self, dtype: DType) -> bool:
+        """Whether this integer or bool is certain to be within the range of `dtype`."""
+        low, high = self.dtype.limits if self.number is None else (self.number, self.number)
+        return dtype.limits[0] <= low and high <= dtype.limits[1]
+
+
+def common_dtype(operands: Mapping[str, Typed], standing: Standing) -> DType:
+    """The dtype that `operands` combine into, in a call whose highest standing is `standing`."""
+    winners: dict[Standing, tuple[str, DType]] = {}
+    for name, operand in operands.items():
+        dtype = operand.dtype
+        if dtype.is_float and operand.standing is Standing.NUMBER and standing is not Standing.NUMBER:
+            dtype = FLOAT32
+        rival_name, rival = winners.get(operand.standing, (name, dtype))
+        promoted = promote(rival, dtype)
+        if promoted is None:
+            raise _no_common_dtype(rival_name, rival, name, dtype)
+        winners[operand.standing] = (name, promoted)
+    return max((dtype.kind, tier, dtype) for tier, (_, dtype) in winners.items())[2]
+
+
+def integer_dtype_for(operands: Mapping[str, Typed], common: DType) -> DType:
+    """`common`, or int64 if a scalar may be outside its range: uint8 < 300 must not compare with 44."""
+    outside = [name for name, operand in operands.items() if not operand.fits(common)]
+    if not outside:
+        return common
+    for wide in (INT64, UINT64):
+        if all(operand.fits(wide) for operand in operands.values()):
+            return wide
+    require_fit(operands, common)
+    other = next(name for name in operands if name != outside[0])
+    raise _no_common_dtype(other, common, outside[0], operands[outside[0]].dtype)
+
+
+def require_fit(operands: Mapping[str, Typed], dtype: DType) -> None:
+    """Refuse a Python integer that `dtype` cannot hold."""
+    for name, operand in operands.items():
+        if operand.number is not None and not operand.fits(dtype):
+            low, high = dtype.limits
+            raise UncannValueError(f"{name!r} is {operand.number}; {dtype} holds {low} to {high}")
+
+
+def _no_common_dtype(first_name: str, first: DType, second_name: str, second: DType) -> UncannTypeError:
+    return UncannTypeError(
+        f"{first_name!r} is {first} and {second_name!r} is {second}, which have no common dtype; cast one of them"
+    )

@@ -1,0 +1,87 @@
+"""PyTorch tensors. This module is imported only once a tensor has been seen."""
+
+import functools
+from typing import Any
+
+import torch
+
+from uncann.backends.cpu import _launcher
+from uncann.base import dtypes
+from uncann.base.dtypes import DType
+from uncann.base.errors import UncannTypeError, UncannValueError
+from uncann.engine.operands import Operand, Shape
+from uncann.interop.library import Allocator, Library, unsupported_dtype
+
+_TO_TORCH = {dtype: getattr(torch, dtype.name) for dtype in dtypes.ALL}
+FROM_TORCH = {theirs: ours for ours, theirs in _TO_TORCH.items()}
+_CPU = torch.device("cpu")
+
+
+class Tensors(Library):
+    precedence = 3
+
+    def __init__(self) -> None:
+        if (exchange := getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)) is not None:
+            plain_types = (torch.Tensor, torch.nn.Parameter)
+            _launcher.register_tensor_types(plain_types, exchange, torch.autograd.graph.increment_version)
+
+    def read(self, name: str, array: Any) -> Operand:
+        dtype = _check(name, array)
+        # These two stand for values that are not in memory.
+        tensor = torch.zeros_like(array, device=_CPU) if array._is_zerotensor() else array.resolve_neg()
+        try:
+            storage = tensor.untyped_storage()
+            address, start, capacity = tensor.data_ptr(), storage.data_ptr(), storage.nbytes()
+        except RuntimeError as error:  # NotImplementedError is one too
+            raise UncannTypeError(f"{name!r} is a tensor without memory of its own: {error}") from None
+        strides = tuple(stride * dtype.size for stride in tensor.stride())
+        operand = Operand(name, dtype, tuple(tensor.shape), strides, address, tensor)
+        if operand.size and (not start or operand.bounds[1] > start + capacity):
+            raise UncannValueError(f"{name!r} has shape {operand.shape}, but its storage has been freed or shrunk")
+        return operand
+
+    def read_output(self, name: str, array: Any) -> Operand:
+        operand = self.read(name, array)
+        if operand.owner is not array:
+            raise UncannValueError(f"{name!r} is a lazily negated or all-zero view, which cannot be written")
+        return operand
+
+    def note_write(self, array: Any) -> None:
+        torch.autograd.graph.increment_version(array)
+
+    def allocate(self, name: str, dtype: DType, shape: Shape, strides: Shape) -> tuple[Any, Operand]:
+        tensor = _allocate(dtype, shape, strides)
+        return tensor, self.read(name, tensor)
+
+    def allocator(self, dtype: DType) -> Allocator:
+        return functools.partial(_allocate, dtype)
+
+
+def _allocate(dtype: DType, shape: Shape, strides: Shape | None) -> Any:
+    try:
+        if strides is None:
+            return torch.empty(shape, dtype=_TO_TORCH[dtype], device=_CPU)
+        steps = [stride // dtype.size for stride in strides]
+        return torch.empty_strided(shape, steps, dtype=_TO_TORCH[dtype], device=_CPU)
+    except RuntimeError as error:
+        raise MemoryError(f"cannot allocate a {dtype} tensor of shape {shape}") from error
+
+
+def _check(name: str, tensor: Any) -> DType:
+    if not tensor.is_cpu:
+        raise UncannValueError(f"{name!r} is on the device {tensor.device}; allowed: cpu")
+    if tensor.layout is not torch.strided or tensor.is_nested:
+        layout = "nested" if tensor.is_nested else tensor.layout
+        raise UncannTypeError(f"{name!r} is a {layout} tensor; only dense tensors are supported")
+    if type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
+        raise UncannTypeError(f"{name!r} is a {type(tensor).__name__}, which has arithmetic of its own")
+    if tensor.dtype not in FROM_TORCH:
+        raise unsupported_dtype(name, tensor.dtype)
+    if tensor.requires_grad and torch.is_grad_enabled():
+        raise UncannValueError(
+            f"{name!r} requires a gradient, which would be lost; detach it or call under torch.no_grad()"
+        )
+    return FROM_TORCH[tensor.dtype]
+
+
+TENSORS = Tensors()

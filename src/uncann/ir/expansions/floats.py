@@ -1,0 +1,110 @@
+"""Taking floats apart and putting them together, for exp, log and pow."""
+
+import math
+from typing import NamedTuple
+
+from uncann.base.dtypes import FLOAT32, FLOAT64, INT32, DType
+from uncann.ir.values import Term, Value, bitcast, bits_of, constant, convert, fma, rare, select
+
+# ln(2) as a sum. The first part ends in zeros, so its product with an exponent is exact.
+LN2 = {
+    FLOAT32: (float.fromhex("0x1.62e4p-1"), float.fromhex("0x1.7f7d1cp-20")),
+    FLOAT64: (float.fromhex("0x1.62e42fefa38p-1"), float.fromhex("0x1.ef35793c7673p-45")),
+}
+LOG2_E = 1 / math.log(2)
+
+
+def _rounder(dtype: DType) -> float:
+    """Beside this number the last place is worth 1: adding it rounds to an integer, kept in the low bits."""
+    return float(3 << (dtype.fraction_bits - 1))
+
+
+def _bits_of_number(number: float, dtype: DType) -> int:
+    """The bit pattern of a positive normal number, truncated to `dtype`."""
+    fraction, exponent = math.frexp(number)
+    return ((exponent + dtype.exponent_bias - 2) << dtype.fraction_bits) + int(
+        math.ldexp(fraction, dtype.fraction_bits + 1)
+    )
+
+
+class Exponent(NamedTuple):
+    """An integer n, held in a float, to multiply by 2^n with."""
+
+    shifted: Value  # n + _rounder
+
+    @classmethod
+    def nearest(cls, left: Value, right: Term) -> "Exponent":
+        """The integer nearest to `left * right`."""
+        return cls(fma(left, right, _rounder(left.dtype)))
+
+    @property
+    def value(self) -> Value:
+        return self.shifted - _rounder(self.shifted.dtype)
+
+    @property
+    def negated(self) -> Value:
+        return _rounder(self.shifted.dtype) - self.shifted
+
+    def scale(self, fraction: Value) -> Value:
+        """`fraction * 2^n`, where the result is known to be a normal number."""
+        dtype = fraction.dtype
+        return bitcast(bits_of(fraction) + (bits_of(self.shifted) << dtype.fraction_bits), dtype)
+
+    def scale_any(self, fraction: Value) -> Value:
+        """`fraction * 2^n` for a fraction near 1 and any n, overflowing and underflowing gradually."""
+        dtype, count = fraction.dtype, self.value
+        half = Exponent.nearest(count, 0.5)
+        rest = Exponent(self.shifted - half.value)
+        product = half.scale(fraction) * rest.scale(constant(1, dtype))
+        limit = 3 * dtype.exponent_bias // 2
+        return select(count > limit, math.inf, select(count < -limit, 0, product))
+
+
+def is_abnormal(value: Value) -> Value:
+    """Whether `value` is anything but a positive, finite, normal number."""
+    dtype = value.dtype
+    smallest = 1 << dtype.fraction_bits
+    return bits_of(value) - smallest >= 2 * dtype.exponent_bias * smallest
+
+
+def split(value: Value) -> tuple[Value, Value]:
+    """(m, e) with |value| = m 2^e and sqrt(1/2) <= m < sqrt(2). Meaningless for 0, infinity and NaN."""
+    dtype, places = value.dtype, value.dtype.fraction_bits
+    magnitude = abs(value)
+    normalised = bits_of(magnitude * 2.0**places) - (places << places)
+    mended = select(magnitude < 2.0 ** (1 - dtype.exponent_bias), normalised, bits_of(magnitude))
+    bits = rare(is_abnormal(value), mended, bits_of(value))
+
+    start = _bits_of_number(math.sqrt(0.5), dtype)
+    distance = bits - start
+    fraction = bitcast((distance & ((1 << places) - 1)) + start, dtype)
+    # Few processors convert 64-bit integers to floats, so the exponent is taken from the upper 32 bits.
+    upper = convert(distance >> 32, INT32) if dtype is FLOAT64 else bitcast(distance, INT32)
+    return fraction, upper >> (places % 32)
+
+
+class Pair(NamedTuple):
+    """A number as the unevaluated sum of two floats, for twice the precision."""
+
+    high: Value
+    low: Value
+
+    @classmethod
+    def sum(cls, larger: Term, smaller: Value) -> "Pair":
+        """The exact sum, provided that `larger` is zero or has the larger exponent."""
+        high = smaller + larger
+        return cls(high, smaller - (high - larger))
+
+    @classmethod
+    def product(cls, left: Value, right: Value) -> "Pair":
+        high = left * right
+        return cls(high, fma(left, right, -high))
+
+    def times(self, other: "Pair") -> "Pair":
+        high, low = Pair.product(self.high, other.high)
+        return Pair(high, fma(self.high, other.low, fma(self.low, other.high, low)))
+
+    def added_to(self, high: Term, low: Term) -> "Pair":
+        """This plus a larger number that is given in two parts."""
+        total = Pair.sum(high, self.high)
+        return Pair(total.high, total.low + (self.low + low))

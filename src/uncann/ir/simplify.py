@@ -1,0 +1,46 @@
+"""Rewrites of the upper level. Each keeps every special value, and none adds a rounding."""
+
+import math
+
+from uncann.base.dtypes import FLOAT32, FLOAT64, Kind
+from uncann.ir.graph import Graph, rewrite
+from uncann.ir.values import Op, Value, cast, constant, select, sqrt
+
+
+def simplify(graph: Graph) -> Graph:
+    return rewrite(graph, _simplify)
+
+
+def _simplify(value: Value) -> Value:
+    if value.op is Op.CAST:
+        return _simplify_cast(value)
+    if value.op is Op.POW:
+        return _simplify_power(value)
+    return value
+
+
+def _simplify_cast(value: Value) -> Value:
+    (source,) = value.operands
+    if source.op is Op.CAST and source.dtype is FLOAT32 and source.operands[0].dtype.is_half:
+        return cast(source.operands[0], value.dtype)  # the widening was exact
+    number = source.number
+    if number is None or value.dtype.is_half:
+        return value
+    # A larger integer would be rounded twice on its way through Python's float.
+    if value.dtype in (FLOAT32, FLOAT64) and (source.dtype.is_float or abs(number) <= 2**53):
+        return constant(number, value.dtype)
+    if value.dtype.kind is Kind.INTEGER and not source.dtype.is_float:
+        return constant(number, value.dtype)
+    return value
+
+
+def _simplify_power(value: Value) -> Value:
+    base, exponent = value.operands
+    if exponent.number == 2:
+        return base * base
+    if value.dtype.is_float and exponent.number == -1:
+        return 1 / base
+    if exponent.number == 0.5:
+        # Unlike a square root, pow gives +0 for -0 and +inf for -inf.
+        return select(base == -math.inf, math.inf, abs(sqrt(base)))
+    return value
