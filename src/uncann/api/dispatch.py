@@ -47,8 +47,12 @@ class Call:
 class Dispatcher:
     def __init__(self, function: ElementFunction, source: Callable[..., Any]) -> None:
         self.function = function
-        parameters = [each.replace(annotation=_Parameter.empty) for each in function.signature.parameters.values()]
-        self.signature = inspect.Signature([*parameters, _Parameter("out", _Parameter.KEYWORD_ONLY, default=None)])
+        parameters = [
+            each.replace(annotation=_Parameter.empty) for each in function.signature.parameters.values()
+        ]
+        self.signature = inspect.Signature(
+            [*parameters, _Parameter("out", _Parameter.KEYWORD_ONLY, default=None)]
+        )
         self.array_function = ArrayFunction(
             self,
             names=tuple(map(sys.intern, function.parameters)),
@@ -73,7 +77,9 @@ class Dispatcher:
         try:
             bound = self.signature.bind(*positional, **keywords)
         except TypeError as error:
-            raise UncannTypeError(f"{self.function.name}: {error}; the parameters are {self.signature}") from None
+            raise UncannTypeError(
+                f"{self.function.name}: {error}; the parameters are {self.signature}"
+            ) from None
         bound.apply_defaults()
         *given, out = bound.arguments.values()
         return tuple(given), out
@@ -90,6 +96,12 @@ class Dispatcher:
         if arguments.repeatable and not plan.is_empty and not plan.workspace_size:
             allocator = call.library.allocator(call.dtype) if call.allocates else None
             self.array_function._remember(
-                given, out, plan.loop.launch, arguments.positions, allocator, call.out.shape, call.out.strides
+                given,
+                out,
+                plan.loop.compile(),
+                arguments.positions,
+                allocator,
+                call.out.shape,
+                call.out.strides,
             )
         return result

@@ -20,7 +20,7 @@ class Plan:
         call = Call(dispatcher.function, given, out)
         self._plan = call.plan
         if not self._plan.is_empty:
-            self._plan.loop.launch  # noqa: B018  (compiles now, so that the first run is like the rest)
+            self._plan.loop.compile()
 
         # A run is a fresh call, which the launcher recognises. Stored addresses would dangle if a tensor
         # were resized in between.

@@ -1,5 +1,6 @@
 """The element types, and PyTorch's rules for combining them."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
@@ -39,6 +40,22 @@ class DType:
     @property
     def exponent_bias(self) -> int:
         return (1 << (self.bits - self.fraction_bits - 2)) - 1
+
+    @property
+    def infinity_bits(self) -> int:
+        return (2 * self.exponent_bias + 1) << self.fraction_bits
+
+    def encode(self, number: float) -> int | None:
+        """The bits of `number` in this float type, or None if it is NaN or would have to be rounded."""
+        sign, magnitude = (math.copysign(1, number) < 0) << (self.bits - 1), abs(number)
+        if magnitude in (0, math.inf):
+            return sign | (self.infinity_bits if magnitude else 0)
+        exponent = max(math.frexp(magnitude)[1] - 1, 1 - self.exponent_bias)
+        significand = math.ldexp(magnitude, self.fraction_bits - exponent)
+        if exponent > self.exponent_bias or not significand.is_integer():
+            return None
+        # A normal number's leading 1 carries into the exponent field.
+        return sign | (((exponent + self.exponent_bias - 1) << self.fraction_bits) + int(significand))
 
     @property
     def limits(self) -> tuple[int, int]:

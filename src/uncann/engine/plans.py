@@ -1,7 +1,6 @@
 """The two phases: making a `Plan` checks a call and lays it out, and `Plan.run` does it."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +13,7 @@ from uncann.base.errors import UncannTypeError, UncannValueError
 from uncann.engine import layout, overlap
 from uncann.engine.operands import Operand
 from uncann.engine.signatures import Trace
-from uncann.ir.graph import capture, new_input
-from uncann.ir.graph import Graph
+from uncann.ir.graph import Graph, capture, new_input
 
 
 class Loop:
@@ -25,14 +23,17 @@ class Loop:
         self.graph, self.operands = graph, operands
         self.nest: Nest = layout.arrange(operands)
         self.accesses = layout.accesses(operands, self.nest)
+        self._launch: Launch | None = None
 
-    @cached_property
+    @property
     def kernel(self) -> Kernel:
         return kernel_for(self.graph, self.accesses)
 
-    @cached_property
-    def launch(self) -> Launch:
-        return make_launch(self.kernel, self.nest, self.operands[-1].dtype.size)
+    def compile(self) -> Launch:
+        # Not a cached_property: in Python 3.11 that holds a lock, which a fork could leave held for good.
+        if self._launch is None:
+            self._launch = make_launch(self.kernel, self.nest, self.operands[-1].dtype.size)
+        return self._launch
 
 
 class _Staging(NamedTuple):
@@ -49,7 +50,9 @@ def check_output(trace: Trace, inputs: Sequence[Operand], out: Operand) -> None:
         raise UncannValueError(f"{out.name!r} has shape {out.shape}; it must have the result's shape {shape}")
     if not dtypes.can_cast(trace.dtype, out.dtype):
         allowed = dtypes.listed(dtype for dtype in dtypes.ALL if dtypes.can_cast(trace.dtype, dtype))
-        raise UncannTypeError(f"{out.name!r} is {out.dtype} and the result is {trace.dtype}; allowed: {allowed}")
+        raise UncannTypeError(
+            f"{out.name!r} is {out.dtype} and the result is {trace.dtype}; allowed: {allowed}"
+        )
     if not out.writable:
         raise UncannValueError(f"{out.name!r} is read-only")
     if out.size and overlap.overlaps_itself(out):
@@ -85,8 +88,8 @@ class Plan:
         copies = [np.empty(staging.size, np.uint8) for staging in self._stagings]
         for (position, _, loop), copy in zip(self._stagings, copies, strict=True):
             addresses[position] = address_of(copy)
-            loop.launch.run((loop.operands[0].address, addresses[position]))
-        self.loop.launch.run(tuple(addresses))
+            loop.compile().run((loop.operands[0].address, addresses[position]))
+        self.loop.compile().run(tuple(addresses))
 
     def explain(self, what: str) -> str:
         match what:
@@ -111,8 +114,12 @@ class Plan:
         ]
         staged = {staging.position for staging in self._stagings}
         for at, (operand, access) in enumerate(zip(loop.operands, loop.accesses, strict=True)):
-            notes = ", byte-swapped" * access.byte_swapped + ", copied first: out overlaps it" * (at in staged)
-            lines.append(f"{operand.name}: {operand.dtype}, {access.step}, strides {loop.nest.strides[at]} bytes{notes}")
+            notes = ", byte-swapped" * access.byte_swapped + ", copied first: out overlaps it" * (
+                at in staged
+            )
+            lines.append(
+                f"{operand.name}: {operand.dtype}, {access.step}, strides {loop.nest.strides[at]} bytes{notes}"
+            )
         return "\n".join(lines)
 
 
@@ -124,4 +131,6 @@ def _stage(position: int, source: Operand) -> _Staging:
     strides = tuple(step if length > 1 else 0 for length, step in zip(shape, dense, strict=True))
     copy = Operand(source.name, source.dtype, shape, strides, address=0, owner=None)
     element = new_input(source.dtype)
-    return _Staging(position, copy.size * copy.dtype.size, Loop(capture([element], [element]), [compact, copy]))
+    return _Staging(
+        position, copy.size * copy.dtype.size, Loop(capture([element], [element]), [compact, copy])
+    )

@@ -111,7 +111,9 @@ def _refuse_special_subclass(name: str, array: np.ndarray[Any, Any]) -> None:
     """A mask or a unit would be dropped without a word, and the answer would be wrong."""
     masked = sys.modules.get("numpy.ma")
     if masked is not None and isinstance(array, masked.MaskedArray):
-        raise UncannTypeError(f"{name!r} is a masked array, which is not supported; pass its filled() instead")
+        raise UncannTypeError(
+            f"{name!r} is a masked array, which is not supported; pass its filled() instead"
+        )
     if type(array).__array_ufunc__ is not np.ndarray.__array_ufunc__:
         raise UncannTypeError(
             f"{name!r} is a {type(array).__name__}, which has arithmetic of its own; pass numpy.asarray of it"

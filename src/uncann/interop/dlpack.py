@@ -92,7 +92,9 @@ class Foreign(Library):
         except Exception as error:
             raise UncannTypeError(f"{name!r} cannot be read through DLPack: {error}") from error
         if tensor.device_type not in _HOST_DEVICES:
-            raise UncannValueError(f"{name!r} is on a device of DLPack type {tensor.device_type}; allowed: CPU")
+            raise UncannValueError(
+                f"{name!r} is on a device of DLPack type {tensor.device_type}; allowed: CPU"
+            )
         dtype = _DTYPES.get((tensor.code, tensor.bits, tensor.lanes))
         if dtype is None:
             raise unsupported_dtype(name, getattr(array, "dtype", f"DLPack code {tensor.code}"))

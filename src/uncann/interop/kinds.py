@@ -9,6 +9,7 @@ from uncann.base import dtypes
 from uncann.base.dtypes import DType
 from uncann.base.errors import UncannTypeError
 from uncann.interop.arrays import Arrays, Lists, Numbers, NumpyScalars, from_numpy_dtype
+from uncann.interop.dlpack import Foreign
 from uncann.interop.library import Library
 
 ARRAYS, LISTS, NUMPY_SCALARS, NUMBERS = Arrays(), Lists(), NumpyScalars(), Numbers()
@@ -28,8 +29,6 @@ def library_of(name: str, argument: object) -> Library:
 
         return TENSORS
     if hasattr(type(argument), "__dlpack__"):
-        from uncann.interop.dlpack import Foreign
-
         return Foreign(argument)
     raise UncannTypeError(
         f"{name!r} is of type {type(argument).__name__}; allowed: a NumPy array, a PyTorch or DLPack tensor, "

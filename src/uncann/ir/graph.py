@@ -1,8 +1,7 @@
 """Expressions frozen into a list of nodes that can be hashed, printed, rewritten and lowered."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from uncann.base.dtypes import DType
@@ -24,10 +23,10 @@ class Graph:
     inputs: tuple[DType, ...]
     nodes: tuple[Node, ...]
     outputs: tuple[int, ...]
+    _hash: int = field(init=False, repr=False)
 
-    @cached_property
-    def _hash(self) -> int:
-        return hash((self.nodes, self.outputs))
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_hash", hash((self.nodes, self.outputs)))
 
     def __hash__(self) -> int:
         return self._hash

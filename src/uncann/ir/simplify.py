@@ -23,6 +23,10 @@ def _simplify_cast(value: Value) -> Value:
     (source,) = value.operands
     if source.op is Op.CAST and source.dtype is FLOAT32 and source.operands[0].dtype.is_half:
         return cast(source.operands[0], value.dtype)  # the widening was exact
+    if source.op is Op.CAST and source.dtype.is_half and value.dtype is FLOAT32:
+        original = source.operands[0].number
+        if original is not None and abs(original) <= 2**53 and source.dtype.encode(original) is not None:
+            return constant(original, FLOAT32)  # the narrowing was exact
     number = source.number
     if number is None or value.dtype.is_half:
         return value

@@ -32,7 +32,13 @@ def operator(
 
     def declare(body: Callable[..., Value]) -> Operator:
         declared = Operator(
-            body, result=result, accepts=accepts, roles=roles or {}, special=special or {}, ulp=ulp, aclnn=aclnn
+            body,
+            result=result,
+            accepts=accepts,
+            roles=roles or {},
+            special=special or {},
+            ulp=ulp,
+            aclnn=aclnn,
         )
         OPERATORS[declared.name] = declared
         return declared

@@ -1,8 +1,6 @@
 """Kernels: a graph and its operands' layout kinds, compiled once and kept."""
 
 import functools
-import os
-from functools import cached_property
 
 from uncann.backends.cpu import toolchain
 from uncann.backends.cpu.loops import loop_text
@@ -32,9 +30,12 @@ class Kernel:
         arithmetic = _arithmetic_cycles(self.graph) / target.vector_bytes
         self.cycles_per_element = max(arithmetic, self.bytes_per_element / 32) + strided
 
-        self.lanes = int(os.environ.get("LANES") or target.vector_bytes // 2)
+        # Several registers' worth, so that one's latency hides behind the others; more would spill.
+        self.lanes = 32 if target.vector_bytes >= 32 else 16
+        if strided or any(dtype.size == 8 for dtype, step in moving if step is not Step.UNIFORM):
+            self.lanes //= 2
 
-    @cached_property
+    @property
     def llvm(self) -> str:
         return loop_text(self.graph, self.accesses, self.target, self.lanes)
 
@@ -52,11 +53,11 @@ class Kernel:
     def _object_code(self) -> bytes:
         from uncann.backends.cpu import cache  # its imports would slow down `import uncann`
 
-        target = self.target
-        key = cache.key_for(self.llvm, target.triple, target.processor, target.feature_string, toolchain.version())
+        text, target = self.llvm, self.target
+        key = cache.key_for(text, target.triple, target.processor, target.feature_string, toolchain.version())
         code = cache.read(key)
         if code is None:
-            code = toolchain.compile_object(self.llvm, target)
+            code = toolchain.compile_object(text, target)
             cache.write(key, code)
         return code
 

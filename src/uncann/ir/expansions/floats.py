@@ -12,19 +12,12 @@ LN2 = {
     FLOAT64: (float.fromhex("0x1.62e42fefa38p-1"), float.fromhex("0x1.ef35793c7673p-45")),
 }
 LOG2_E = 1 / math.log(2)
+_SQRT_HALF_BITS = {FLOAT32: 0x3F35_04F3, FLOAT64: 0x3FE6_A09E_667F_3BCD}
 
 
 def _rounder(dtype: DType) -> float:
     """Beside this number the last place is worth 1: adding it rounds to an integer, kept in the low bits."""
     return float(3 << (dtype.fraction_bits - 1))
-
-
-def _bits_of_number(number: float, dtype: DType) -> int:
-    """The bit pattern of a positive normal number, truncated to `dtype`."""
-    fraction, exponent = math.frexp(number)
-    return ((exponent + dtype.exponent_bias - 2) << dtype.fraction_bits) + int(
-        math.ldexp(fraction, dtype.fraction_bits + 1)
-    )
 
 
 class Exponent(NamedTuple):
@@ -64,7 +57,7 @@ def is_abnormal(value: Value) -> Value:
     """Whether `value` is anything but a positive, finite, normal number."""
     dtype = value.dtype
     smallest = 1 << dtype.fraction_bits
-    return bits_of(value) - smallest >= 2 * dtype.exponent_bias * smallest
+    return bits_of(value) - smallest >= dtype.infinity_bits - smallest
 
 
 def split(value: Value) -> tuple[Value, Value]:
@@ -75,7 +68,7 @@ def split(value: Value) -> tuple[Value, Value]:
     mended = select(magnitude < 2.0 ** (1 - dtype.exponent_bias), normalised, bits_of(magnitude))
     bits = rare(is_abnormal(value), mended, bits_of(value))
 
-    start = _bits_of_number(math.sqrt(0.5), dtype)
+    start = _SQRT_HALF_BITS[dtype]
     distance = bits - start
     fraction = bitcast((distance & ((1 << places) - 1)) + start, dtype)
     # Few processors convert 64-bit integers to floats, so the exponent is taken from the upper 32 bits.

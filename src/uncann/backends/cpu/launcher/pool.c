@@ -13,6 +13,8 @@
 
 /* Long enough to bridge the Python code between two calls, short enough that an idle program is idle. */
 #define SPIN_NANOSECONDS 100000
+/* The least time between two moves of a worker, which on a busy machine would gain nothing. */
+#define MOVE_NANOSECONDS 2000000
 
 /* The caller offers a job, and takes the offer back if it finishes before the worker turns up. So a call
    never waits for a thread that is asleep or has no processor. */
@@ -32,6 +34,7 @@ static struct {
     _Alignas(128) atomic_bool taken;
     int workers; /* in seats 1 and up; seat 0 is the caller's */
     int threads;
+    atomic_int caller_processor;
     const Job *job;
     Seat seats[MAX_THREADS];
 } pool;
@@ -70,9 +73,33 @@ static bool spin_until(const atomic_int *state, int wanted) {
     }
 }
 
+#ifdef __linux__
+static int current_processor(void) { return sched_getcpu(); }
+
+/* The scheduler may wake a worker on the caller's own processor and leave it there for many calls while
+   another one idles. A narrower affinity, given back at once, moves it. */
+static void step_aside(int64_t *last_time) {
+    int here = current_processor();
+    if (here < 0 || here != atomic_load_explicit(&pool.caller_processor, memory_order_relaxed)) return;
+    int64_t now = nanoseconds();
+    if (now - *last_time < MOVE_NANOSECONDS) return;
+    *last_time = now;
+    cpu_set_t allowed, elsewhere;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) < 2) return;
+    elsewhere = allowed;
+    CPU_CLR(here, &elsewhere);
+    if (sched_setaffinity(0, sizeof elsewhere, &elsewhere) == 0) sched_setaffinity(0, sizeof allowed, &allowed);
+}
+#else
+static int current_processor(void) { return -1; }
+static void step_aside(int64_t *last_time) {}
+#endif
+
 static void *serve(void *argument) {
     Seat *seat = argument;
+    int64_t last_move = 0;
     for (;;) {
+        step_aside(&last_move);
         if (spin_until(&seat->state, OFFERED)) {
             int offered = OFFERED;
             if (atomic_compare_exchange_strong(&seat->state, &offered, WORKING)) {
@@ -138,6 +165,7 @@ void pool_run(const Job *job, int threads) {
     if (pool.workers < threads - 1) hire(threads - 1);
     if (threads > pool.workers + 1) threads = pool.workers + 1;
 
+    atomic_store_explicit(&pool.caller_processor, current_processor(), memory_order_relaxed);
     pool.job = job;
     pool.threads = threads;
     int64_t start = 0;

@@ -22,7 +22,7 @@ typedef struct {
 #define DLPACK_CPU 1
 
 static struct {
-    PyObject *types, *on_write, *requires_grad, *is_neg;
+    PyObject *types, *on_write, *requires_grad, *is_neg, *storage_offset;
     const ExchangeTable *table;
 } torch;
 
@@ -34,7 +34,8 @@ PyObject *register_tensor_types(PyObject *module, PyObject *arguments) {
     if (torch.table != NULL || table->major_version != 1 || table->describe == NULL) Py_RETURN_NONE;
     torch.requires_grad = PyUnicode_InternFromString("requires_grad");
     torch.is_neg = PyUnicode_InternFromString("is_neg");
-    if (torch.requires_grad == NULL || torch.is_neg == NULL) return NULL;
+    torch.storage_offset = PyUnicode_InternFromString("storage_offset");
+    if (PyErr_Occurred()) return NULL;
     torch.types = Py_NewRef(types);
     torch.on_write = Py_NewRef(on_write);
     torch.table = table;
@@ -68,6 +69,17 @@ static bool is_false(PyObject *answer) {
     return answer == Py_False;
 }
 
+/* A view of freed storage has its offset for an address. Asking is slow, so only low addresses are doubted. */
+static bool has_storage(PyObject *object, const DLTensor *tensor) {
+    uintptr_t address = (uintptr_t)tensor->data + tensor->byte_offset;
+    if (address >> 40) return true;
+    PyObject *answer = PyObject_CallMethodNoArgs(object, torch.storage_offset);
+    long long offset = answer == NULL ? -1 : PyLong_AsLongLong(answer);
+    Py_XDECREF(answer);
+    PyErr_Clear();
+    return offset >= 0 && address > (uintptr_t)offset * (tensor->bits / 8);
+}
+
 static void read_tensor(PyObject *object, View *view) {
     DLTensor tensor;
     /* DLPack says nothing of gradients, and exports a lazily negated tensor with the wrong sign. */
@@ -77,9 +89,8 @@ static void read_tensor(PyObject *object, View *view) {
         return;
     }
     if (tensor.device_type != DLPACK_CPU || tensor.rank > MAX_VIEW_RANK || tensor.lanes != 1 ||
-        tensor.data == NULL || (tensor.rank > 0 && tensor.strides == NULL))
+        (tensor.rank > 0 && tensor.strides == NULL))
         return;
-    view->kind = VIEW_TENSOR;
     view->rank = tensor.rank;
     view->contiguous = view->writable = true;
     view->dtype = (uint32_t)tensor.code << 8 | tensor.bits;
@@ -92,6 +103,7 @@ static void read_tensor(PyObject *object, View *view) {
         if (tensor.shape[axis] != 1 && (uint64_t)tensor.strides[axis] != dense) view->contiguous = false;
         dense *= tensor.shape[axis];
     }
+    if (has_storage(object, &tensor)) view->kind = VIEW_TENSOR;
 }
 
 static void read_numpy_scalar(PyObject *object, View *view) {

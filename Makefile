@@ -1,0 +1,47 @@
+PYTHON ?= python3
+TORCH := torch==2.13.0
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+LAUNCHER := $(wildcard src/uncann/backends/cpu/launcher/*)
+
+.PHONY: demo test lint bench accuracy torch clean
+
+# Only PyTorch's CPU build is small enough to fetch unasked. Where pip has none, NumPy is the only peer.
+demo: .venv/installed
+	@$(BIN)/python -c "import torch" 2>/dev/null || $(PIP) "$(TORCH)+cpu" 2>/dev/null || true
+	@$(BIN)/python examples/demo.py
+
+test: .venv/installed
+	$(BIN)/python -m pytest -q
+
+lint: .venv/with-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict src
+	$(BIN)/lint-imports
+
+bench: .venv/with-bench torch
+	$(BIN)/python -m compileall -q src
+	$(BIN)/python -m benchmarks.overheads
+	$(BIN)/python -m benchmarks.operators
+
+accuracy: .venv/installed
+	$(BIN)/python -m tools.sweep_accuracy
+
+torch: .venv/installed
+	$(PIP) $(TORCH)
+
+clean:
+	rm -rf .venv build dist src/*.egg-info src/uncann/backends/cpu/*.so
+
+.venv/pyvenv.cfg:
+	@$(PYTHON) -c "import sys; sys.version_info >= (3, 11) or sys.exit('uncann needs Python 3.11 or newer: make PYTHON=...')"
+	$(PYTHON) -m venv .venv
+
+.venv/installed: .venv/pyvenv.cfg pyproject.toml setup.py $(LAUNCHER)
+	$(PIP) --editable ".[test]"
+	@touch $@
+
+.venv/with-%: .venv/installed
+	$(PIP) --editable ".[$*]"
+	@touch $@

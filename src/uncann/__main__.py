@@ -1,0 +1,3 @@
+from uncann.cli import app
+
+app(prog_name="uncann")

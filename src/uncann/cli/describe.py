@@ -1,0 +1,102 @@
+"""`uncann ops` and `uncann info`."""
+
+import os
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import metadata
+from typing import Annotated
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from uncann.backends.cpu import cache, machine, toolchain
+from uncann.base import dtypes, socs
+from uncann.base.dtypes import DType
+from uncann.base.errors import UncannError
+from uncann.engine.declarations import Aclnn, Operator, Result
+from uncann.ops import OPERATORS
+
+COULD_NOT_RUN = 2
+
+
+@contextmanager
+def _reporting_errors() -> Iterator[None]:
+    try:
+        yield
+    except UncannError as error:
+        typer.echo(f"uncann: {error}", err=True)
+        raise typer.Exit(COULD_NOT_RUN) from None
+
+
+def _show(table: Table) -> None:
+    console = Console(markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = 400  # a row to a line, for grep
+    console.print(table)
+
+
+def ops(
+    soc: Annotated[
+        str | None, typer.Option(help="The chip to list for; the default is UNCANN_SOC's.")
+    ] = None,
+) -> None:
+    """List the operators, and the dtypes that their aclnn entry points take on a SoC."""
+    with _reporting_errors():
+        chip = socs.current() if soc is None else socs.find(soc)
+    table = Table("Function", "Takes", "ULP", box=box.SIMPLE_HEAD, pad_edge=False)
+    table.add_column("aclnn", no_wrap=True)
+    table.add_column(f"On {chip.name}")
+    table.columns[0].no_wrap = True
+    table.caption = "ULP is the error bound in float32."
+    for name, operator in sorted(OPERATORS.items(), key=lambda item: (not item[1].aclnn, item[0])):
+        names = "\n".join(spelling.name for spelling in operator.aclnn)
+        offered = "\n".join(_offered(spelling, chip) for spelling in operator.aclnn)
+        table.add_row(name, _summary(operator.accepts), _bound(operator), names, offered)
+    _show(table)
+
+
+def _summary(accepted: tuple[DType, ...]) -> str:
+    return (
+        "all"
+        if accepted == dtypes.ALL
+        else ", ".join(dict.fromkeys(each.kind.name.lower() for each in accepted))
+    )
+
+
+def _bound(operator: Operator) -> str:
+    bound = operator.error_bound(dtypes.FLOAT32)
+    return "" if operator.result is Result.BOOL else f"{bound:g}"
+
+
+def _offered(spelling: Aclnn, chip: socs.Soc) -> str:
+    return dtypes.listed(spelling.dtypes_on(chip.family)) or "not offered"
+
+
+def info() -> None:
+    """Show the processor, the threads, the cache and the SoC in use."""
+    with _reporting_errors():
+        target, chip = toolchain.host(), socs.current()
+    table = Table(box=None, show_header=False, pad_edge=False)
+    table.add_column(no_wrap=True)
+    table.add_column(overflow="fold")
+    table.add_row("uncann", metadata.version("uncann"))
+    table.add_row("Python", f"{platform.python_version()}, NumPy {metadata.version('numpy')}")
+    table.add_row("LLVM", f"{toolchain.version()}, llvmlite {metadata.version('llvmlite')}")
+    table.add_row("Processor", f"{target.processor} ({platform.machine()}), {target.simd}")
+    table.add_row("Threads", str(machine.get_num_threads()))
+    table.add_row("Cache", _cache_summary())
+    table.add_row("SoC", f"{chip.name} ({chip.family}), modelled on the CPU")
+    table.add_row("GPU", "not used")
+    _show(table)
+
+
+def _cache_summary() -> str:
+    folder = cache.directory()
+    existing = next(path for path in (folder, *folder.absolute().parents) if os.path.exists(path))
+    writable = os.path.isdir(existing) and os.access(existing, os.W_OK)
+    return f"{folder}, {len(cache.entries())} kernels" + (
+        "" if writable else "; not writable, so nothing is added"
+    )

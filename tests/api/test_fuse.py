@@ -1,0 +1,151 @@
+import numpy as np
+import pytest
+
+import uncann as uc
+from tests import samples
+from tests.references import FLOATS, HALVES
+
+X = np.linspace(-2, 2, 9, dtype=np.float32)
+
+
+@uc.fuse
+def swiglu(a, b):
+    """The gate."""
+    return a * uc.sigmoid(a) * b
+
+
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+def test_it_computes_in_float32_or_wider_and_rounds_once(dtype):
+    a, b = samples.operands(dtype, 2, 5000)
+    with np.errstate(all="ignore"):
+        wide_a, wide_b = (array.astype(np.float32) if dtype in HALVES else array for array in (a, b))
+        expected = (wide_a * uc.sigmoid(wide_a) * wide_b).astype(dtype)
+    assert samples.same_bits(swiglu(a, b), expected)
+
+
+def test_nothing_is_contracted_or_reassociated():
+    a, b, c = samples.operands(np.dtype(np.float32), 3, 5000)
+    with np.errstate(all="ignore"):
+        for expression in (lambda a, b, c: a * b + c, lambda a, b, c: (a + b) - a + c / 3 + 0.0 * b):
+            assert samples.same_bits(uc.fuse(expression)(a, b, c), expression(a, b, c))
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        lambda x, n: 1 - x / 4 + 3 / (abs(-x) + 1) * +x,
+        lambda x, n: np.float32(2) * x**2 + 2 ** (x * 0),
+        lambda x, n: ((x > 0) & (x <= 1)) | ~(x >= -1) ^ (n == 3) ^ (n != 4) ^ (x < 0),
+        lambda x, n: (n * n - 3 & 6 | 1) ^ (5 & n),
+        lambda x, n: x,
+    ],
+)
+def test_python_operators(expression):
+    n = np.arange(9, dtype=np.int32)
+    np.testing.assert_array_equal(uc.fuse(expression)(X, n), expression(X, n), strict=True)
+
+
+def test_an_explicit_cast_rounds():
+    rounded = uc.fuse(lambda x: uc.cast(uc.cast(x / 3, "float16"), x.dtype))
+    np.testing.assert_array_equal(rounded(X), (X / 3).astype(np.float16).astype(np.float32), strict=True)
+
+
+def test_where_broadcasting_nesting_and_out():
+    @uc.fuse
+    def gated(x, bias):
+        return uc.where(x > 0, swiglu(x, 2.0) + bias, -1)
+
+    out, bias = np.empty((4, 9), np.float32), np.float32([[1], [2], [3], [4]])
+    assert gated(X, bias, out=out) is out
+    np.testing.assert_array_equal(out, np.where(X > 0, X * uc.sigmoid(X) * 2 + bias, -1))
+    assert (swiglu.__name__, swiglu.__doc__) == ("swiglu", "The gate.")
+
+
+def test_numbers_are_read_at_each_call_and_modes_select_the_code():
+    traces = []
+
+    @uc.fuse
+    def blend(x, /, weight=0.75, *, negate=False, form="plain", extra=None):
+        traces.append(form)
+        result = x * (1 - weight) if form == "plain" else x + weight
+        return (-result if negate else result) + (0 if extra is None else extra)
+
+    for weight in (0.75, 0.8, 1.7):
+        np.testing.assert_array_equal(blend(X, weight), X * (1 - weight))
+    assert traces == ["plain"]
+    for _ in range(2):
+        np.testing.assert_array_equal(blend(X), X / 4)
+        np.testing.assert_array_equal(blend(X, negate=True), -X / 4)
+        np.testing.assert_array_equal(blend(X, form="sum", extra=X), X + 0.75 + X)
+
+
+def test_a_scalar_argument_reaches_an_operator_as_it_would_unfused():
+    power, close = uc.fuse(lambda x, y: x**y), uc.fuse(lambda x, atol: uc.isclose(x, 0, atol=atol))
+    x = samples.random_values(np.dtype(np.float32), 5000)
+    for exponent in (3.0, 2.0, 0.5, -1.0, 2.5):
+        assert samples.same_bits(power(x, exponent), uc.pow(x, exponent))
+    assert close(X, 1.0).sum() == 5
+    with pytest.raises(uc.UncannValueError, match=r"isclose: 'atol' is -1\.0"):
+        close(X, -1.0)
+
+
+def test_a_constant_result_has_the_arguments_shape():
+    assert uc.fuse(lambda x: 2.5)(X).tolist() == [2.5] * 9
+
+
+def test_an_expression_deeper_than_the_recursion_limit():
+    def chain(x):
+        for _ in range(1500):
+            x = x + 1
+        return x
+
+    assert uc.fuse(chain)(np.int32([1])).tolist() == [1501]
+    with pytest.raises(uc.UncannValueError, match="at most 4096 can be fused"):
+        uc.fuse(lambda x: chain(chain(chain(x))))(np.int32([1]))
+
+
+def test_the_most_parameters():
+    def summing(count):
+        names = [f"x{at}" for at in range(count)]
+        return eval(f"lambda {', '.join(names)}: {' + '.join(names)}")
+
+    total = uc.fuse(summing(31))
+    for _ in range(2):
+        np.testing.assert_array_equal(total(*[X] * 30, X[::-1]), X * 29)
+    with pytest.raises(uc.UncannValueError, match="32 parameters; at most 31"):
+        uc.fuse(summing(32))
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        (lambda x: x if x > 0 else -x, "`if`.* use uncann.where"),
+        (lambda x: max(x, 0), "min and max cannot test it"),
+        (lambda x: float(x), "it is no single number"),
+        (lambda x: np.asarray(x), "NumPy cannot compute with it"),
+        (lambda x: x[0], "it has no parts"),
+        (lambda x: x % 2, "%"),
+        (lambda x: x + X, "add: 'other' is an array that the fused function did not get"),
+        (lambda x: x & 1, "bitwise_and: 'input' is float32"),
+        (lambda x: uc.where(x, x, x), "where: 'condition' is float32; allowed: bool"),
+        (lambda x: uc.sigmoid(x, out=X), "sigmoid: 'out' cannot be used inside"),
+        (lambda x: (x, x), "must return one value, not tuple"),
+        (lambda x: None, "must return one value, not NoneType"),
+    ],
+)
+def test_what_cannot_be_traced(body, message):
+    with pytest.raises(uc.UncannTypeError, match=f"^<lambda>: .*{message}"):
+        uc.fuse(body)(X)
+
+
+def test_a_traced_value_from_another_call():
+    kept = []
+    uc.fuse(lambda x: kept.append(x) or x)(X)
+    with pytest.raises(uc.UncannValueError, match="kept from another call"):
+        uc.fuse(lambda x: x + kept[0])(X)
+
+
+@pytest.mark.parametrize("function", [3, lambda *xs: 1, lambda **xs: 1, lambda x, out: x])
+def test_what_cannot_be_fused(function):
+    with pytest.raises(uc.UncannTypeError, match=r"^fuse: 'function'"):
+        uc.fuse(function)

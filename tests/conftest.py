@@ -1,0 +1,52 @@
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_environment(tmp_path_factory):
+    """The tests neither use the user's cache nor depend on the user's SoC."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("UNCANN_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("UNCANN_SOC", raising=False)
+        yield
+
+
+@pytest.fixture
+def threads():
+    """`set_num_threads`, undone after the test."""
+    import uncann as uc
+
+    before = uc.get_num_threads()
+    yield uc.set_num_threads
+    uc.set_num_threads(before)
+
+
+@pytest.fixture
+def python():
+    """Runs a program in a new process, with changes to the environment, and gives what it printed."""
+
+    def run(program, **changes):
+        environment = {name: value for name, value in (os.environ | changes).items() if value is not None}
+        done = subprocess.run(
+            [sys.executable, "-c", textwrap.dedent(program)],
+            env=environment,
+            cwd=Path(__file__).parent.parent,
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    return run
