@@ -143,9 +143,7 @@ def main():
     parser.add_argument("--json", type=Path, help="also write every contender's time here")
     options = parser.parse_args()
 
-    print(
-        "| Operator | dtype | Elements | out= | uncann | Fastest peer | Its time | Ratio | Streaming loop |"
-    )
+    print("| Operator | dtype | Elements | out= | uncann | Fastest peer | Its time | Ratio | Streaming loop |")
     print("|---|---|--:|---|--:|---|--:|--:|--:|")
     cases = []
     for size, operator, dtype in itertools.product(options.sizes, options.operators, DTYPES):

@@ -17,9 +17,7 @@ ARITIES = {"heaviside": 2, "hardsigmoid_backward": 2, "isclose": 2, "pow": 2, "s
 
 def seconds_in_new_process(setup, statement):
     """The median over fresh processes, each with an empty cache."""
-    program = (
-        f"import time; {setup}; start = time.perf_counter(); {statement}; print(time.perf_counter() - start)"
-    )
+    program = f"import time; {setup}; start = time.perf_counter(); {statement}; print(time.perf_counter() - start)"
     samples = []
     for _ in range(7):
         with tempfile.TemporaryDirectory() as cache:

@@ -14,9 +14,7 @@ def to_device(array):
     address, status = acl.aclrtMalloc(array.nbytes, acl.ACL_MEM_MALLOC_HUGE_FIRST)
     check(status)
     check(acl.aclrtMemcpy(address, array.nbytes, array, array.nbytes, acl.ACL_MEMCPY_HOST_TO_DEVICE))
-    return address, acl.aclCreateTensor(
-        array.shape, acl.ACL_FLOAT, None, 0, acl.ACL_FORMAT_ND, array.shape, address
-    )
+    return address, acl.aclCreateTensor(array.shape, acl.ACL_FLOAT, None, 0, acl.ACL_FORMAT_ND, array.shape, address)
 
 
 check(acl.aclInit(None))

@@ -61,9 +61,7 @@ def main():
         if torch:
             function = getattr(torch, name, None) or getattr(torch.ops.aten, name)
             theirs.append(milliseconds(function, [torch.from_numpy(array) for array in inputs]))
-        table.add_row(
-            name, accuracy, f"{ours:.1f} ms", *(f"{time:.0f} ms ({time / ours:.1f})" for time in theirs)
-        )
+        table.add_row(name, accuracy, f"{ours:.1f} ms", *(f"{time:.0f} ms ({time / ours:.1f})" for time in theirs))
     Console().print(table)
     if not torch:
         print("PyTorch is not installed. `make torch demo` adds it to the comparison.")

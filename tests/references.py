@@ -78,9 +78,7 @@ def ulp_errors(result, exact):
         beyond = np.ldexp(exact.dtype.type(1), int(info.maxexp))
         wanted = np.clip(exact, -beyond, beyond)
         exponent = np.where(wanted == 0, int(info.minexp), np.frexp(wanted)[1] - 1)
-        place = np.ldexp(
-            exact.dtype.type(1), np.clip(exponent, int(info.minexp), int(info.maxexp) - 1) - info.nmant
-        )
+        place = np.ldexp(exact.dtype.type(1), np.clip(exponent, int(info.minexp), int(info.maxexp) - 1) - info.nmant)
         errors = np.abs(np.clip(got, -beyond, beyond) - wanted) / place
     wrong = (np.isinf(exact) & (got != exact)) | (np.signbit(got) != np.signbit(exact)) | np.isnan(got)
     return np.where(np.isnan(exact), np.where(np.isnan(got), 0, np.inf), np.where(wrong, np.inf, errors))

@@ -46,10 +46,7 @@ def operands(dtype, arity, count):
     """Every combination of special values, then random ones."""
     special = special_values(dtype)
     combinations = np.array(list(itertools.product(range(len(special)), repeat=arity)))
-    return [
-        np.concatenate([special[combinations[:, at]], random_values(dtype, count, seed=at)])
-        for at in range(arity)
-    ]
+    return [np.concatenate([special[combinations[:, at]], random_values(dtype, count, seed=at)]) for at in range(arity)]
 
 
 def power_operands(dtype, count, seed=0):

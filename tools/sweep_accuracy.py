@@ -60,9 +60,7 @@ def main():
         for name in sys.argv[1:] or ("sigmoid", "exp", "log", "pow"):
             for dtype in references.FLOATS:
                 swept, batches, make = coverage(name, dtype)
-                error, at = max(
-                    pool.map(partial(worst_in_batch, name, dtype, make), range(batches), chunksize=64)
-                )
+                error, at = max(pool.map(partial(worst_in_batch, name, dtype, make), range(batches), chunksize=64))
                 bound = OPERATORS[name].error_bound(dtypes.BY_NAME[dtype.name])
                 exceeded |= error > bound
                 print(f"| {name} | {dtype} | {bound:g} | {error:.3f} | {at} | {swept} |", flush=True)

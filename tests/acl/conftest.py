@@ -31,9 +31,7 @@ class Card:
 
     def tensor(self, array, format=acl.ACL_FORMAT_ND):
         address = self.upload(array)
-        tensor = acl.aclCreateTensor(
-            array.shape, CODES[array.dtype.name], None, 0, format, array.shape, address
-        )
+        tensor = acl.aclCreateTensor(array.shape, CODES[array.dtype.name], None, 0, format, array.shape, address)
         self.addresses[tensor] = address
         return tensor
 
@@ -45,9 +43,7 @@ class Card:
         size, executor, status = self.phase_one(name, *arguments)
         assert status == 0, acl.aclGetRecentErrMsg()
         workspace = acl.aclrtMalloc(size, acl.ACL_MEM_MALLOC_HUGE_FIRST)[0] if size else None
-        assert getattr(acl, f"aclnn{name}")(workspace, size, executor, self.stream) == 0, (
-            acl.aclGetRecentErrMsg()
-        )
+        assert getattr(acl, f"aclnn{name}")(workspace, size, executor, self.stream) == 0, acl.aclGetRecentErrMsg()
 
     def run(self, name, *arguments):
         out = self.tensor(arguments[-1])

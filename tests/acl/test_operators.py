@@ -103,12 +103,8 @@ def test_all_ten_types_of_isclose_and_sigmoid(card, dtype):
 
 @pytest.mark.parametrize("dtypes", list(itertools.product(POW2_DTYPES[4:], repeat=3)), ids=str)
 def test_mixed_precision_in_hardsigmoid_backward(card, dtypes):
-    grad, x, out = (
-        np.array(data).astype(dtype) for data, dtype in zip(([5, 7], [1, 3], [9, 9]), dtypes, strict=True)
-    )
-    np.testing.assert_array_equal(
-        card.run("HardsigmoidBackward", grad, x, out), np.array([5 / 6, 0]).astype(out.dtype)
-    )
+    grad, x, out = (np.array(data).astype(dtype) for data, dtype in zip(([5, 7], [1, 3], [9, 9]), dtypes, strict=True))
+    np.testing.assert_array_equal(card.run("HardsigmoidBackward", grad, x, out), np.array([5 / 6, 0]).astype(out.dtype))
 
 
 def test_a_0_d_tensor_promotes_like_any_other(card):

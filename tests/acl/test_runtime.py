@@ -157,9 +157,7 @@ def test_the_message_belongs_to_its_thread_and_is_read_once():
 
 
 def test_only_a_call_that_would_not_compile_raises():
-    with pytest.raises(
-        TypeError, match=r"aclnnSigmoidGetWorkspaceSize\(self, out, /\) takes 2 arguments, not 1"
-    ):
+    with pytest.raises(TypeError, match=r"aclnnSigmoidGetWorkspaceSize\(self, out, /\) takes 2 arguments, not 1"):
         acl.aclnnSigmoidGetWorkspaceSize(None)
     with pytest.raises(TypeError, match="deviceId"):
         acl.aclrtSetDevice()

@@ -170,10 +170,7 @@ def test_a_fused_function_is_collected():
 
 
 def test_functions_look_like_functions():
-    assert (
-        str(inspect.signature(uc.isclose))
-        == "(input, other, rtol=1e-05, atol=1e-08, equal_nan=False, *, out=None)"
-    )
+    assert str(inspect.signature(uc.isclose)) == "(input, other, rtol=1e-05, atol=1e-08, equal_nan=False, *, out=None)"
     assert uc.heaviside.__doc__.startswith("1 where `input` is positive")
     assert "sigmoid(input" in repr(uc.sigmoid)
     assert pickle.loads(pickle.dumps(uc.sigmoid)) is copy.deepcopy(uc.sigmoid) is uc.sigmoid

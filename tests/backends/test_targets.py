@@ -28,9 +28,7 @@ def calls():
     for dtype in FLOATS:
         x, y = samples.operands(dtype, 2, 3001)
         yield from ((function, (x,)) for function in (uc.sigmoid, uc.log))
-        yield from (
-            (function, (x, y)) for function in (uc.heaviside, uc.hardsigmoid_backward, uc.isclose, uc.pow)
-        )
+        yield from ((function, (x, y)) for function in (uc.heaviside, uc.hardsigmoid_backward, uc.isclose, uc.pow))
         yield uc.pow, (x[::2], y[100:101])
         yield from ((uc.cast, (x, target)) for target in ("int8", "uint64", "float16", BFLOAT16))
     for dtype in map(np.dtype, ("int8", "int64")):
@@ -38,9 +36,7 @@ def calls():
 
 
 def digests():
-    return [
-        hashlib.sha256(samples.canonical_bytes(function(*given))).hexdigest() for function, given in calls()
-    ]
+    return [hashlib.sha256(samples.canonical_bytes(function(*given))).hexdigest() for function, given in calls()]
 
 
 def loop_of(function, given):

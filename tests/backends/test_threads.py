@@ -68,9 +68,7 @@ def test_many_python_threads_at_once(threads):
     def work(seed):
         random = np.random.default_rng(seed)
         for _ in range(60):
-            x = random.integers(-99, 99, random.choice([7, 3000, 200_000])).astype(
-                random.choice(["i4", "f4", "f8"])
-            )
+            x = random.integers(-99, 99, random.choice([7, 3000, 200_000])).astype(random.choice(["i4", "f4", "f8"]))
             assert np.array_equal(cube(x, seed), x * x * x + seed)
 
     with ThreadPoolExecutor(8) as pool:

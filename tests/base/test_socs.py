@@ -25,7 +25,5 @@ def test_names(name, family):
 def test_the_environment_chooses(monkeypatch):
     assert socs.current().name == "Ascend910B3"
     monkeypatch.setenv("UNCANN_SOC", "H100")
-    with pytest.raises(
-        UncannValueError, match=r"UNCANN_SOC: unknown SoC 'H100'; the known ones are .*Ascend910B3"
-    ):
+    with pytest.raises(UncannValueError, match=r"UNCANN_SOC: unknown SoC 'H100'; the known ones are .*Ascend910B3"):
         socs.current()

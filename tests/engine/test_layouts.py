@@ -76,9 +76,7 @@ def test_any_layout(data, case, shape, gives_out):
 def test_any_overlap_acts_as_if_the_inputs_were_copied(data, shape, second_dtype):
     buffer = np.random.default_rng(0).integers(0, 256, int(np.prod(np.maximum(shape, 1))) * 64 + 16, np.uint8)
     first, out = (data.draw(views(shape, "int32", buffer, plain=True)) for _ in range(2))
-    second = data.draw(
-        views(shape[data.draw(st.integers(0, max(len(shape) - 1, 0))) :], second_dtype, buffer)
-    )
+    second = data.draw(views(shape[data.draw(st.integers(0, max(len(shape) - 1, 0))) :], second_dtype, buffer))
     # The same layouts in separate memory first, so that the fast path has a launch to be tempted by.
     apart = buffer.copy()
     uc.sub(

@@ -46,9 +46,7 @@ def test_every_combination_follows_pytorch():
 
 
 def test_types_with_no_common_type():
-    with pytest.raises(
-        uc.UncannTypeError, match="add: 'input' is uint32 and 'other' is int8, which have no common"
-    ):
+    with pytest.raises(uc.UncannTypeError, match="add: 'input' is uint32 and 'other' is int8, which have no common"):
         uc.add(np.uint32([1]), np.int8([1]))
 
 

@@ -24,9 +24,7 @@ def assert_within_bound(name, *arrays):
     errors = references.ulp_errors(result, exact)
     worst = errors.argmax()
     bound = OPERATORS[name].error_bound(dtypes.BY_NAME[result.dtype.name])
-    assert errors[worst] <= bound, (
-        f"{name}{[array[worst] for array in arrays]} = {result[worst]}, not {exact[worst]}"
-    )
+    assert errors[worst] <= bound, f"{name}{[array[worst] for array in arrays]} = {result[worst]}, not {exact[worst]}"
     return errors[worst]
 
 
@@ -105,9 +103,7 @@ def test_float64_against_arbitrary_precision():
             checked = 0
             for got, *given in zip(function(*arrays), *arrays, strict=True):
                 if 0 < abs(got) < np.inf:
-                    assert abs(got - reference(*map(mpmath.mpf, given))) < bound * mpmath.mpf(
-                        np.spacing(abs(got))
-                    )
+                    assert abs(got - reference(*map(mpmath.mpf, given))) < bound * mpmath.mpf(np.spacing(abs(got)))
                     checked += 1
             assert checked > 500
 
@@ -124,18 +120,14 @@ def test_integers(name, dtype):
 @pytest.mark.parametrize("name", INTEGER_REFERENCES)
 def test_bools(name):
     # Any byte but 0 is true, though NumPy itself only ever stores 1.
-    raw = [np.array(bytes_, np.uint8) for bytes_ in ([0, 0, 2, 255], [0, 1, 0, 4])][
-        : len(OPERATORS[name].parameters)
-    ]
+    raw = [np.array(bytes_, np.uint8) for bytes_ in ([0, 0, 2, 255], [0, 1, 0, 4])][: len(OPERATORS[name].parameters)]
     arrays = [array.view(bool) for array in raw]
     if name in ("sub", "neg", "pow"):
         with pytest.raises(uc.UncannTypeError, match="is bool; allowed: float16"):
             getattr(uc, name)(*arrays)
         return
     reference = (lambda x: not x) if name == "bitwise_not" else INTEGER_REFERENCES[name]
-    expected = [
-        bool(reference(*each)) for each in zip(*((array != 0).tolist() for array in raw), strict=True)
-    ]
+    expected = [bool(reference(*each)) for each in zip(*((array != 0).tolist() for array in raw), strict=True)]
     assert getattr(uc, name)(*arrays).view(np.uint8).tolist() == expected
 
 

@@ -12,17 +12,9 @@ from tests.references import FLOATS, HALVES, INTEGERS
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)
 def test_representable_results_are_exact(dtype):
     info = ml_dtypes.finfo(dtype)
-    cases = [
-        (Fraction(base), power, Fraction(base) ** power) for base in range(-250, 251) for power in range(34)
-    ]
-    cases += [
-        (Fraction(2), power, Fraction(2) ** power) for power in range(info.minexp - info.nmant, info.maxexp)
-    ]
-    cases += [
-        (Fraction(root) ** 4, power / 4, Fraction(root) ** power)
-        for root in range(1, 99)
-        for power in range(9)
-    ]
+    cases = [(Fraction(base), power, Fraction(base) ** power) for base in range(-250, 251) for power in range(34)]
+    cases += [(Fraction(2), power, Fraction(2) ** power) for power in range(info.minexp - info.nmant, info.maxexp)]
+    cases += [(Fraction(root) ** 4, power / 4, Fraction(root) ** power) for root in range(1, 99) for power in range(9)]
     cases += [(Fraction(3, 2**shift), 3, Fraction(27, 8**shift)) for shift in range(360)]
 
     def representable(number):
@@ -54,16 +46,12 @@ def test_16_bit_ties_go_to_even(dtype):
 def test_scalar_exponents_keep_the_special_values(dtype, exponent):
     (base,) = samples.operands(dtype, 1, 5000)
     exact = references.exact_float("pow", base, np.full_like(base, exponent))
-    assert references.ulp_errors(uc.pow(base, exponent), exact).max() <= (
-        0.51 if dtype.itemsize == 2 else 0.99
-    )
+    assert references.ulp_errors(uc.pow(base, exponent), exact).max() <= (0.51 if dtype.itemsize == 2 else 0.99)
 
 
 def test_only_the_declared_exponents_get_their_own_code():
     x = np.ones(8, np.float32)
-    graphs = {
-        exponent: uc.plan(uc.pow, x, exponent).explain("ir") for exponent in (2.0, 0.5, -1.0, 3.0, 0.7, -9.5)
-    }
+    graphs = {exponent: uc.plan(uc.pow, x, exponent).explain("ir") for exponent in (2.0, 0.5, -1.0, 3.0, 0.7, -9.5)}
     assert [exponent for exponent, text in graphs.items() if "pow" not in text] == [2, 0.5, -1]
     assert graphs[3.0] == graphs[0.7] == graphs[-9.5]
 

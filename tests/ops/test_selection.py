@@ -25,12 +25,8 @@ def beside_ties(source, target):
     if bits is None or source.itemsize < 4:
         return np.zeros(0, source)
     if source.kind == "f":
-        ties = np.array(
-            [(2**bits + odd) * 2.0**scale for odd in (1, 3) for scale in (-bits, 2, -bits - 14)], source
-        )
-        return np.concatenate(
-            [ties, np.nextafter(ties, source.type(0)), -np.nextafter(ties, source.type(np.inf))]
-        )
+        ties = np.array([(2**bits + odd) * 2.0**scale for odd in (1, 3) for scale in (-bits, 2, -bits - 14)], source)
+        return np.concatenate([ties, np.nextafter(ties, source.type(0)), -np.nextafter(ties, source.type(np.inf))])
     scale = 8 * source.itemsize - 2 - bits
     signs = (1, -1) if source.kind == "i" else (1, 2)
     ties = [sign * ((2**bits + odd) << scale) for odd in (1, 3) for sign in signs]
@@ -54,9 +50,7 @@ def test_every_16_bit_value_and_midpoint(dtype):
     with np.errstate(all="ignore"):
         assert samples.same_bits(wide, every.astype(np.float32))
         midpoints = wide[:-1] + (wide[1:] - wide[:-1]) / 2
-        x = np.concatenate(
-            [wide, midpoints, *(np.nextafter(midpoints, np.float32(way)) for way in (0, np.inf))]
-        )
+        x = np.concatenate([wide, midpoints, *(np.nextafter(midpoints, np.float32(way)) for way in (0, np.inf))])
         assert samples.same_bits(uc.cast(x, dtype), x.astype(dtype))
 
 

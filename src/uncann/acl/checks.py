@@ -28,14 +28,10 @@ _PLAIN_FORMATS = tuple(
 def plan_call(operator: Operator, spelling: Aclnn, given: Sequence[Any]) -> tuple[Plan, list[Operand]]:
     """The plan for the arguments and `out`, and its tensors. Null pointers are reported first, as on a card."""
     parameters = list(zip((*spelling.parameters, "out"), (*operator.roles, Role.OPERAND), given, strict=True))
-    tensors = {
-        name: descriptors.tensors.get(name, each) for name, role, each in parameters if role in TENSOR_ROLES
-    }
+    tensors = {name: descriptors.tensors.get(name, each) for name, role, each in parameters if role in TENSOR_ROLES}
     soc = socs.current()
     if soc.family not in spelling.families:
-        raise UncannError(
-            f"not offered on {soc.name}; allowed: {', '.join(spelling.families)} (set UNCANN_SOC)"
-        )
+        raise UncannError(f"not offered on {soc.name}; allowed: {', '.join(spelling.families)} (set UNCANN_SOC)")
     operands = {name: _operand(name, tensor, spelling, soc) for name, tensor in tensors.items()}
     _check_agreement(operands, spelling)
 
@@ -58,9 +54,7 @@ def _operand(name: str, tensor: Tensor, spelling: Aclnn, soc: socs.Soc) -> Opera
     # A tensor may be described before it has memory. Phase two refuses to run without it.
     if not tensor.address or not operand.size:
         return operand
-    return operand._replace(
-        owner=memory.device_block(name, tensor.address, operand.bounds[1] - tensor.address)
-    )
+    return operand._replace(owner=memory.device_block(name, tensor.address, operand.bounds[1] - tensor.address))
 
 
 def _dtype(name: str, tensor: Tensor, allowed: Sequence[DType], soc: socs.Soc) -> DType:
@@ -77,9 +71,7 @@ def _check_agreement(operands: Mapping[str, Operand], spelling: Aclnn) -> None:
         # An output with dtypes of its own, such as a comparison's, need not match the inputs.
         is_bound = other.name != "out" or spelling.out_dtypes == spelling.dtypes
         if not spelling.mixed_dtypes and is_bound and other.dtype is not first.dtype:
-            raise UncannError(
-                f"{other.name!r} is {other.dtype}; allowed: {first.dtype}, the dtype of {first.name!r}"
-            )
+            raise UncannError(f"{other.name!r} is {other.dtype}; allowed: {first.dtype}, the dtype of {first.name!r}")
         if not spelling.broadcasts and other.shape != first.shape:
             raise UncannError(
                 f"{other.name!r} has shape {other.shape}; allowed: {first.shape}, the shape of {first.name!r}"

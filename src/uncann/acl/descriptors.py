@@ -47,9 +47,7 @@ def _sizes(name: str, given: Any) -> tuple[int, ...]:
     try:
         items = () if given is None else tuple(given)
     except TypeError:
-        raise UncannError(
-            f"{name!r} is of type {type(given).__name__}; allowed: a sequence of integers"
-        ) from None
+        raise UncannError(f"{name!r} is of type {type(given).__name__}; allowed: a sequence of integers") from None
     return tuple(unsigned(f"{name}[{at}]", item) for at, item in enumerate(items))
 
 
@@ -67,9 +65,7 @@ def aclCreateTensor(
     shape = _sizes("viewDims", viewDims)
     strides = dense_strides(shape, 1) if stride is None else _sizes("stride", stride)
     if len(strides) != len(shape):
-        raise UncannError(
-            f"'stride' has {len(strides)} entries; allowed: {len(shape)}, one for each of 'viewDims'"
-        )
+        raise UncannError(f"'stride' has {len(strides)} entries; allowed: {len(shape)}, one for each of 'viewDims'")
     return tensors.add(
         Tensor(
             shape,
@@ -97,16 +93,12 @@ def aclCreateScalar(value: Number, dataType: int) -> int | None:
     data_type = member("dataType", dataType, aclDataType)
     dtype = DTYPES.get(data_type)
     if dtype is None:
-        raise UncannError(
-            f"'dataType' is {data_type.name}; allowed: {', '.join(each.name for each in DTYPES)}"
-        )
+        raise UncannError(f"'dataType' is {data_type.name}; allowed: {', '.join(each.name for each in DTYPES)}")
     number = value.item() if isinstance(value, np.generic) else value
     if not isinstance(number, int | float):
         raise UncannError(f"'value' is of type {type(value).__name__}; allowed: a real number")
     if not dtype.is_float and not (isinstance(number, int) and dtype.limits[0] <= number <= dtype.limits[1]):
-        raise UncannError(
-            f"'value' is {number}; {dtype} holds the integers {dtype.limits[0]} to {dtype.limits[1]}"
-        )
+        raise UncannError(f"'value' is {number}; {dtype} holds the integers {dtype.limits[0]} to {dtype.limits[1]}")
     return scalars.add(Scalar(number, dtype))
 
 

@@ -46,9 +46,7 @@ _default_streams = [Stream(device) for device in range(DEVICE_COUNT)]
 def current_device() -> int:
     device: int | None = getattr(_runtime.thread, "device", None)
     if device is None:
-        raise Failure(
-            status.ACL_ERROR_RT_CONTEXT_NULL, "this thread has no device; call aclrtSetDevice first"
-        )
+        raise Failure(status.ACL_ERROR_RT_CONTEXT_NULL, "this thread has no device; call aclrtSetDevice first")
     return device
 
 

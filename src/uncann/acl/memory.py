@@ -61,9 +61,7 @@ def _release(name: str, pointer: int, *, on_device: bool) -> None:
     address = 0 if pointer is None else unsigned(name, pointer)
     if address not in _blocks or _blocks[address].on_device != on_device:
         source = "aclrtMalloc" if on_device else "aclrtMallocHost"
-        raise UncannError(
-            f"{name!r} is {address:#x}; allowed: an address from {source} that is not yet freed"
-        )
+        raise UncannError(f"{name!r} is {address:#x}; allowed: an address from {source} that is not yet freed")
     del _blocks[address], _starts[bisect.bisect_left(_starts, address)]
 
 
@@ -82,9 +80,7 @@ def device_block(name: str, address: int, count: int) -> Block:
     """The device allocation that holds `count` bytes from `address`."""
     block = _block_at(address)
     if block is None or not block.on_device:
-        raise UncannError(
-            f"{name!r} points to {address:#x}; allowed: memory from aclrtMalloc that is not yet freed"
-        )
+        raise UncannError(f"{name!r} points to {address:#x}; allowed: memory from aclrtMalloc that is not yet freed")
     _require_room(name, block, address, count)
     return block
 

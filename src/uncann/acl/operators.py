@@ -28,16 +28,12 @@ class _Executor(NamedTuple):
         return 0 if self.plan.is_empty else WORKSPACE_SIZE
 
 
-_executors = Handles[_Executor](
-    "an executor from phase one that has not been launched", ACLNN_ERR_PARAM_NULLPTR
-)
+_executors = Handles[_Executor]("an executor from phase one that has not been launched", ACLNN_ERR_PARAM_NULLPTR)
 
 
 def _phase_one(operator: Operator, spelling: Aclnn) -> Callable[..., tuple[int, int | None, int]]:
     names = (*spelling.parameters, "out")
-    signature = inspect.Signature(
-        [inspect.Parameter(name, inspect.Parameter.POSITIONAL_ONLY) for name in names]
-    )
+    signature = inspect.Signature([inspect.Parameter(name, inspect.Parameter.POSITIONAL_ONLY) for name in names])
 
     def check(given: tuple[Any, ...]) -> tuple[int, int | None, int]:
         executor = _Executor(spelling.name, *plan_call(operator, spelling, given))
@@ -52,9 +48,7 @@ def _phase_one(operator: Operator, spelling: Aclnn) -> Callable[..., tuple[int, 
         return guarded(given)
 
     phase_one.__name__ = phase_one.__qualname__ = check.__name__
-    phase_one.__doc__ = (
-        f"Check a call and return (workspaceSize, executor, status).\n\n{operator.body.__doc__}"
-    )
+    phase_one.__doc__ = f"Check a call and return (workspaceSize, executor, status).\n\n{operator.body.__doc__}"
     vars(phase_one)["__signature__"] = signature
     return phase_one
 
@@ -64,9 +58,7 @@ def _phase_two(name: str) -> Callable[..., int]:
         """Queue the call that phase one checked. That uses the executor up."""
         planned = _executors.get("executor", executor)
         if planned.operator != name:
-            raise UncannError(
-                f"'executor' comes from {planned.operator}GetWorkspaceSize; allowed: one of {name}'s"
-            )
+            raise UncannError(f"'executor' comes from {planned.operator}GetWorkspaceSize; allowed: one of {name}'s")
         if not planned.plan.is_empty:
             _check_memory(planned, workspace, workspaceSize)
         devices.submit(devices.stream_of(stream), planned.plan.run)

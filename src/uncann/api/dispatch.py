@@ -47,12 +47,8 @@ class Call:
 class Dispatcher:
     def __init__(self, function: ElementFunction, source: Callable[..., Any]) -> None:
         self.function = function
-        parameters = [
-            each.replace(annotation=_Parameter.empty) for each in function.signature.parameters.values()
-        ]
-        self.signature = inspect.Signature(
-            [*parameters, _Parameter("out", _Parameter.KEYWORD_ONLY, default=None)]
-        )
+        parameters = [each.replace(annotation=_Parameter.empty) for each in function.signature.parameters.values()]
+        self.signature = inspect.Signature([*parameters, _Parameter("out", _Parameter.KEYWORD_ONLY, default=None)])
         self.array_function = ArrayFunction(
             self,
             names=tuple(map(sys.intern, function.parameters)),
@@ -77,9 +73,7 @@ class Dispatcher:
         try:
             bound = self.signature.bind(*positional, **keywords)
         except TypeError as error:
-            raise UncannTypeError(
-                f"{self.function.name}: {error}; the parameters are {self.signature}"
-            ) from None
+            raise UncannTypeError(f"{self.function.name}: {error}; the parameters are {self.signature}") from None
         bound.apply_defaults()
         *given, out = bound.arguments.values()
         return tuple(given), out

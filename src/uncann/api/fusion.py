@@ -45,13 +45,9 @@ def fuse(function: Callable[..., Any]) -> ArrayFunction:
         raise UncannTypeError(f"fuse: 'function' must be a Python function: {error}") from None
     for parameter in signature.parameters.values():
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
-            raise UncannTypeError(
-                f"fuse: 'function' takes {parameter}; each parameter must have its own name"
-            )
+            raise UncannTypeError(f"fuse: 'function' takes {parameter}; each parameter must have its own name")
     if "out" in signature.parameters:
         raise UncannTypeError("fuse: 'function' has a parameter 'out'; return the result, and out= is added")
     if (count := len(signature.parameters)) >= MAX_OPERANDS:
-        raise UncannValueError(
-            f"fuse: 'function' has {count} parameters; at most {MAX_OPERANDS - 1} are allowed"
-        )
+        raise UncannValueError(f"fuse: 'function' has {count} parameters; at most {MAX_OPERANDS - 1} are allowed")
     return Dispatcher(_Fused(function, signature), function).array_function

@@ -77,9 +77,7 @@ class Traced:
 
 def apply_traced(function: ElementFunction, given: Sequence[Any], out: Any) -> Traced:
     if out is not None:
-        raise UncannTypeError(
-            "'out' cannot be used inside a fused function; pass it to the fused function itself"
-        )
+        raise UncannTypeError("'out' cannot be used inside a fused function; pass it to the fused function itself")
     arguments: list[Typed | Hashable] = []
     for position, (name, original) in enumerate(zip(function.parameters, given, strict=True)):
         argument = normalise(function, position, original)
@@ -97,6 +95,4 @@ def to_typed(name: str, term: Any) -> Typed:
     if isinstance(term, np.generic):
         dtype = library.read(name, term).dtype
         return Typed.of(cast(Typed.literal(name, term.item()).value, dtype), Standing.ZERO_DIMENSIONAL)
-    raise UncannTypeError(
-        f"{name!r} is an array that the fused function did not get as an argument; pass it in"
-    )
+    raise UncannTypeError(f"{name!r} is an array that the fused function did not get as an argument; pass it in")

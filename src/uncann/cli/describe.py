@@ -39,9 +39,7 @@ def _show(table: Table) -> None:
 
 
 def ops(
-    soc: Annotated[
-        str | None, typer.Option(help="The chip to list for; the default is UNCANN_SOC's.")
-    ] = None,
+    soc: Annotated[str | None, typer.Option(help="The chip to list for; the default is UNCANN_SOC's.")] = None,
 ) -> None:
     """List the operators, and the dtypes that their aclnn entry points take on a SoC."""
     with _reporting_errors():
@@ -59,11 +57,7 @@ def ops(
 
 
 def _summary(accepted: tuple[DType, ...]) -> str:
-    return (
-        "all"
-        if accepted == dtypes.ALL
-        else ", ".join(dict.fromkeys(each.kind.name.lower() for each in accepted))
-    )
+    return "all" if accepted == dtypes.ALL else ", ".join(dict.fromkeys(each.kind.name.lower() for each in accepted))
 
 
 def _bound(operator: Operator) -> str:
@@ -97,6 +91,4 @@ def _cache_summary() -> str:
     folder = cache.directory()
     existing = next(path for path in (folder, *folder.absolute().parents) if os.path.exists(path))
     writable = os.path.isdir(existing) and os.access(existing, os.W_OK)
-    return f"{folder}, {len(cache.entries())} kernels" + (
-        "" if writable else "; not writable, so nothing is added"
-    )
+    return f"{folder}, {len(cache.entries())} kernels" + ("" if writable else "; not writable, so nothing is added")

@@ -85,9 +85,7 @@ class Operator(ElementFunction):
 
     def apply(self, arguments: Sequence[Typed | Hashable]) -> Typed:
         given = list(zip(self.parameters, self.roles, arguments, strict=True))
-        operands = {
-            name: each for name, role, each in given if role is Role.OPERAND and isinstance(each, Typed)
-        }
+        operands = {name: each for name, role, each in given if role is Role.OPERAND and isinstance(each, Typed)}
         standing = max(each.standing for each in arguments if isinstance(each, Typed))
         common = self._common_dtype(operands, standing)
         working = computed_in(common) if common.is_float else integer_dtype_for(operands, common)

@@ -38,9 +38,7 @@ def _broadcast(first: Shape, second: Shape) -> Shape | None:
 
 def broadcast_strides(operand: Operand, shape: Shape) -> tuple[int, ...]:
     """The operand's stride along each axis of `shape`; 0 where it repeats."""
-    own = [
-        0 if length == 1 else stride for length, stride in zip(operand.shape, operand.strides, strict=True)
-    ]
+    own = [0 if length == 1 else stride for length, stride in zip(operand.shape, operand.strides, strict=True)]
     return (0,) * (len(shape) - len(own)) + tuple(own)
 
 

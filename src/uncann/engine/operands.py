@@ -42,9 +42,7 @@ class Operand(NamedTuple):
 
 def from_array(name: str, array: np.ndarray[Any, Any], dtype: DType) -> Operand:
     swapped = not array.dtype.isnative
-    return Operand(
-        name, dtype, array.shape, array.strides, address_of(array), array, array.flags.writeable, swapped
-    )
+    return Operand(name, dtype, array.shape, array.strides, address_of(array), array, array.flags.writeable, swapped)
 
 
 def dtype_of_number(name: str, number: Number) -> DType:
@@ -53,9 +51,7 @@ def dtype_of_number(name: str, number: Number) -> DType:
     if isinstance(number, float):
         return FLOAT64
     if not INT64.limits[0] <= number <= UINT64.limits[1]:
-        raise UncannValueError(
-            f"{name!r} is an integer of {number.bit_length()} bits; at most 64 are allowed"
-        )
+        raise UncannValueError(f"{name!r} is an integer of {number.bit_length()} bits; at most 64 are allowed")
     return INT64 if number <= INT64.limits[1] else UINT64
 
 

@@ -50,9 +50,7 @@ def check_output(trace: Trace, inputs: Sequence[Operand], out: Operand) -> None:
         raise UncannValueError(f"{out.name!r} has shape {out.shape}; it must have the result's shape {shape}")
     if not dtypes.can_cast(trace.dtype, out.dtype):
         allowed = dtypes.listed(dtype for dtype in dtypes.ALL if dtypes.can_cast(trace.dtype, dtype))
-        raise UncannTypeError(
-            f"{out.name!r} is {out.dtype} and the result is {trace.dtype}; allowed: {allowed}"
-        )
+        raise UncannTypeError(f"{out.name!r} is {out.dtype} and the result is {trace.dtype}; allowed: {allowed}")
     if not out.writable:
         raise UncannValueError(f"{out.name!r} is read-only")
     if out.size and overlap.overlaps_itself(out):
@@ -114,9 +112,7 @@ class Plan:
         ]
         staged = {staging.position for staging in self._stagings}
         for at, (operand, access) in enumerate(zip(loop.operands, loop.accesses, strict=True)):
-            notes = ", byte-swapped" * access.byte_swapped + ", copied first: out overlaps it" * (
-                at in staged
-            )
+            notes = ", byte-swapped" * access.byte_swapped + ", copied first: out overlaps it" * (at in staged)
             lines.append(
                 f"{operand.name}: {operand.dtype}, {access.step}, strides {loop.nest.strides[at]} bytes{notes}"
             )
@@ -131,6 +127,4 @@ def _stage(position: int, source: Operand) -> _Staging:
     strides = tuple(step if length > 1 else 0 for length, step in zip(shape, dense, strict=True))
     copy = Operand(source.name, source.dtype, shape, strides, address=0, owner=None)
     element = new_input(source.dtype)
-    return _Staging(
-        position, copy.size * copy.dtype.size, Loop(capture([element], [element]), [compact, copy])
-    )
+    return _Staging(position, copy.size * copy.dtype.size, Loop(capture([element], [element]), [compact, copy]))

@@ -17,9 +17,7 @@ from uncann.ir.values import Number
 @functools.cache
 def to_numpy_dtype(dtype: DType) -> np.dtype[Any]:
     if dtype is BFLOAT16:
-        import ml_dtypes  # slow to import, and needed for nothing else
-
-        return np.dtype(ml_dtypes.bfloat16)
+        import ml_dtypes  # noqa: F401  (teaches NumPy the name; slow, so left until it is needed)
     return np.dtype(dtype.name)
 
 
@@ -111,9 +109,7 @@ def _refuse_special_subclass(name: str, array: np.ndarray[Any, Any]) -> None:
     """A mask or a unit would be dropped without a word, and the answer would be wrong."""
     masked = sys.modules.get("numpy.ma")
     if masked is not None and isinstance(array, masked.MaskedArray):
-        raise UncannTypeError(
-            f"{name!r} is a masked array, which is not supported; pass its filled() instead"
-        )
+        raise UncannTypeError(f"{name!r} is a masked array, which is not supported; pass its filled() instead")
     if type(array).__array_ufunc__ is not np.ndarray.__array_ufunc__:
         raise UncannTypeError(
             f"{name!r} is a {type(array).__name__}, which has arithmetic of its own; pass numpy.asarray of it"

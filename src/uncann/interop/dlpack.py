@@ -52,9 +52,7 @@ def _code(dtype: DType) -> int:
 
 
 _DTYPES = {(_code(dtype), dtype.bits, 1): dtype for dtype in dtypes.ALL}
-_is_named = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.c_char_p)(
-    ("PyCapsule_IsValid", ctypes.pythonapi)
-)
+_is_named = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.c_char_p)(("PyCapsule_IsValid", ctypes.pythonapi))
 _pointer_in = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
@@ -92,9 +90,7 @@ class Foreign(Library):
         except Exception as error:
             raise UncannTypeError(f"{name!r} cannot be read through DLPack: {error}") from error
         if tensor.device_type not in _HOST_DEVICES:
-            raise UncannValueError(
-                f"{name!r} is on a device of DLPack type {tensor.device_type}; allowed: CPU"
-            )
+            raise UncannValueError(f"{name!r} is on a device of DLPack type {tensor.device_type}; allowed: CPU")
         dtype = _DTYPES.get((tensor.code, tensor.bits, tensor.lanes))
         if dtype is None:
             raise unsupported_dtype(name, getattr(array, "dtype", f"DLPack code {tensor.code}"))

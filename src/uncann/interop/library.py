@@ -42,6 +42,4 @@ class Library(ABC):
 
 
 def unsupported_dtype(name: str, dtype: object) -> UncannTypeError:
-    return UncannTypeError(
-        f"{name!r} has the unsupported dtype {dtype}; allowed: {dtypes.listed(dtypes.ALL)}"
-    )
+    return UncannTypeError(f"{name!r} has the unsupported dtype {dtype}; allowed: {dtypes.listed(dtypes.ALL)}")

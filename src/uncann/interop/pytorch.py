@@ -37,9 +37,7 @@ class Tensors(Library):
         strides = tuple(stride * dtype.size for stride in tensor.stride())
         operand = Operand(name, dtype, tuple(tensor.shape), strides, address, tensor)
         if operand.size and (not start or operand.bounds[1] > start + capacity):
-            raise UncannValueError(
-                f"{name!r} has shape {operand.shape}, but its storage has been freed or shrunk"
-            )
+            raise UncannValueError(f"{name!r} has shape {operand.shape}, but its storage has been freed or shrunk")
         return operand
 
     def read_output(self, name: str, array: Any) -> Operand:

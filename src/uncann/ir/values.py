@@ -58,9 +58,7 @@ class Value:
 
     __slots__ = ("attribute", "dtype", "op", "operands")
 
-    def __init__(
-        self, op: Op, dtype: DType, operands: tuple[Value, ...] = (), attribute: Hashable = None
-    ) -> None:
+    def __init__(self, op: Op, dtype: DType, operands: tuple[Value, ...] = (), attribute: Hashable = None) -> None:
         self.op = op
         self.dtype = dtype
         self.operands = operands

@@ -95,9 +95,7 @@ class _LoopNest:
         invariants = self._invariants(bases)
         first_end = self._first_stretch_end(bases[self.outputs[0]])
 
-        stretch, vector, stretch_done, row_done = map(
-            builder.label, ("stretch", "vector", "ended", "row_done")
-        )
+        stretch, vector, stretch_done, row_done = map(builder.label, ("stretch", "vector", "ended", "row_done"))
         before = builder.jump(stretch)
         builder.start(stretch)
         start, end = builder.phi(index(0), before), builder.phi(first_end, before)
@@ -123,9 +121,7 @@ class _LoopNest:
             if node.op is not Op.INPUT and steady.issuperset(node.operands):
                 steady.add(at)
         read = {operand for at, node in enumerate(nodes) if at not in steady for operand in node.operands}
-        wanted = [
-            at for at in sorted(steady & read.union(self.graph.outputs)) if nodes[at].op is not Op.CONSTANT
-        ]
+        wanted = [at for at in sorted(steady & read.union(self.graph.outputs)) if nodes[at].op is not Op.CONSTANT]
         known = {at: self.ports[at].load_uniform(bases[at]) for at in self.uniform}
         return {
             at: self.builder.value(element_type(nodes[at].dtype), f"extractelement {vector}, i32 0")
@@ -140,9 +136,7 @@ class _LoopNest:
         gap = builder.binary("and", distance, index(63))
         head = builder.binary("udiv", gap, index(self.dtypes[at].size))
         head = builder.call("i64", "llvm.umin", head, _COLUMNS)
-        worthwhile = builder.binary(
-            "or", self.streaming, builder.compare("uge", _COLUMNS, index(_ALIGN_FROM))
-        )
+        worthwhile = builder.binary("or", self.streaming, builder.compare("uge", _COLUMNS, index(_ALIGN_FROM)))
         peel = builder.binary("and", worthwhile, builder.compare("ne", head, index(0)))
         self.stream_from = builder.select(self.streaming, head, index(-1))
         return builder.select(peel, head, _COLUMNS)
@@ -152,18 +146,14 @@ class _LoopNest:
     ) -> None:
         builder = self.builder
         whole = builder.compare("uge", remaining, index(self.lanes))
-        known = self._load(
-            {at: self.ports[at].address(bases[at], column) for at in self.varying}, whole, remaining
-        )
+        known = self._load({at: self.ports[at].address(bases[at], column) for at in self.varying}, whole, remaining)
         known |= {at: builder.splat(scalar, self.lanes) for at, scalar in invariants.items()}
         results = self.lowering.evaluate(self.graph, self.graph.outputs, known)
         for at, result in zip(self.outputs, results, strict=True):
             port = self.ports[at]
             may_stream = self.can_align and at == self.outputs[0]
             streaming = builder.compare("uge", column, self.stream_from) if may_stream else None
-            self._store(
-                port, port.encode(result), port.address(bases[at], column), whole, remaining, streaming
-            )
+            self._store(port, port.encode(result), port.address(bases[at], column), whole, remaining, streaming)
 
     def _load(self, addresses: dict[int, Register], whole: Register, count: Register) -> dict[int, Register]:
         builder = self.builder

@@ -31,9 +31,7 @@ def get_num_threads() -> int:
 def default_threads() -> int:
     """UNCANN_NUM_THREADS, or else the least of OMP_NUM_THREADS, the affinity mask and the cgroup quota."""
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return _setting("UNCANN_NUM_THREADS") or min(
-        usable, _setting("OMP_NUM_THREADS") or usable, *cgroup_quotas()
-    )
+    return _setting("UNCANN_NUM_THREADS") or min(usable, _setting("OMP_NUM_THREADS") or usable, *cgroup_quotas())
 
 
 def _setting(name: str) -> int | None:

@@ -90,9 +90,7 @@ def host() -> Target:
         except RuntimeError:  # LLVM cannot list them on every system; the processor's name then implies them
             flags = {}
         features = frozenset(name for name, has in flags.items() if has and not name.startswith(ruled_out))
-        return Target(
-            llvm.get_process_triple(), llvm.get_host_cpu_name(), features, frozenset(flags) - features
-        )
+        return Target(llvm.get_process_triple(), llvm.get_host_cpu_name(), features, frozenset(flags) - features)
 
 
 @functools.cache

@@ -37,8 +37,8 @@ def _rounded_bits(value: Value, dtype: DType, depth: int) -> Value:
 def _exact_bits(value: Value, dtype: DType) -> Value | None:
     """The bits of `value` in `dtype`, if they can be had without rounding."""
     if value.number is not None:
-        bits = dtype.encode(value.number)
-        return None if bits is None else constant(bits, UINT16)
+        encoded = dtype.encode(value.number)
+        return None if encoded is None else constant(encoded, UINT16)
     source = _widened_from(value)
     if source is None or source.dtype is not dtype:
         return None

@@ -55,9 +55,7 @@ def _power_float32(base: Value, exponent: Value) -> Value:
     # The conversion to float32 takes care of overflow and of subnormal results.
     usual = convert(count.scale(fraction), FLOAT32)
     ordinary = abs(count.negated) < 1000
-    return _with_special_cases(
-        base, exponent, ordinary, usual, select(ordinary, usual, _limit(base, exponent))
-    )
+    return _with_special_cases(base, exponent, ordinary, usual, select(ordinary, usual, _limit(base, exponent)))
 
 
 def _log2(base: Value, precision: DType, series: tuple[float, ...]) -> Value:

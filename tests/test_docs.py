@@ -1,0 +1,29 @@
+"""The examples run, and so does each page's Python, top to bottom."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PAGES = [page for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")) if BLOCK.search(page.read_text("utf-8"))]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_page(page, tmp_path, python):
+    script = tmp_path / "page.py"
+    script.write_text("\n".join(BLOCK.findall(page.read_text("utf-8"))), "utf-8")
+    assert python(f"import runpy; runpy.run_path({str(script)!r}); print('ran')").endswith("ran")
+
+
+def test_the_aclnn_example(python):
+    assert python((ROOT / "examples/aclnn_heaviside.py").read_text()) == "[0.0, 0.25, 0.5, 1.0]"
+
+
+def test_the_demo(python):
+    output = python("from examples import demo; demo.SIZE = 1 << 14; demo.main()", COLUMNS="200")
+    errors = [float(error) for error in re.findall(r"([\d.]+) ULP", output)]
+    assert len(errors) == 4
+    assert max(errors) <= 2.5
+    assert " 0 wrong" in output
