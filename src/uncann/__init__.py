@@ -1,7 +1,7 @@
 """CANN's element-wise operators as fused SIMD code on the CPU.
 
 Each operator is a function here, under PyTorch's name; `uncann ops` lists them. The aclnn interface is in
-`uncann.acl`. Those two modules are the public interface, and every other one is internal.
+`uncann.acl`, and Ascend C in `uncann.ascendc`. Every other module is internal.
 """
 
 from typing import TYPE_CHECKING
@@ -28,7 +28,7 @@ __all__ = [
 ]
 
 globals().update(_FUNCTIONS)
-__all__ += list(_FUNCTIONS)
+__all__ += [name for name in _FUNCTIONS if name not in ("abs", "pow")]  # `import *` leaves Python's own alone
 
 if TYPE_CHECKING:
 

@@ -225,7 +225,8 @@ def test_a_tensor_must_lie_in_device_memory(card):
 
 
 def test_a_tensor_without_memory_passes_phase_one_only(card):
-    x, out = (acl.aclCreateTensor([4], acl.ACL_FLOAT, [1], 0, acl.ACL_FORMAT_ND, [4], None) for _ in range(2))
+    x, out, wide = (acl.aclCreateTensor(shape, 0, None, 0, 2, shape, None) for shape in ([4], [4], [2, 4]))
+    assert acl.aclnnHeavisideGetWorkspaceSize(wide, x, wide)[2] == 0
     size, executor, status = acl.aclnnSigmoidGetWorkspaceSize(x, out)
     assert status == 0
     assert acl.aclnnSigmoid(acl.aclrtMalloc(size)[0], size, executor, card.stream) == 161001

@@ -174,3 +174,8 @@ def test_functions_look_like_functions():
     assert uc.heaviside.__doc__.startswith("1 where `input` is positive")
     assert "sigmoid(input" in repr(uc.sigmoid)
     assert pickle.loads(pickle.dumps(uc.sigmoid)) is copy.deepcopy(uc.sigmoid) is uc.sigmoid
+
+
+@pytest.mark.filterwarnings("error")
+def test_arrays_from_broadcast_arrays_raise_no_warning():
+    assert uc.add(*np.broadcast_arrays(np.ones((2, 1), "i2"), np.ones(3, "i2"))).tolist() == [[2] * 3] * 2

@@ -123,6 +123,10 @@ def test_the_most_parameters():
         (lambda x: max(x, 0), "min and max cannot test it"),
         (lambda x: float(x), "it is no single number"),
         (lambda x: np.asarray(x), "NumPy cannot compute with it"),
+        (lambda x: np.exp(x), "numpy.exp cannot be fused"),
+        (lambda x: x.astype("int8"), "use uncann.cast"),
+        (lambda x: pow(x, 2, 3), "a modulus is not supported"),
+        (lambda x, n=3: x * 2**-n, "two integer scalars .* make one a float"),
         (lambda x: x[0], "it has no parts"),
         (lambda x: x % 2, "%"),
         (lambda x: x + X, "add: 'other' is an array that the fused function did not get"),
@@ -149,3 +153,16 @@ def test_a_traced_value_from_another_call():
 def test_what_cannot_be_fused(function):
     with pytest.raises(uc.UncannTypeError, match=r"^fuse: 'function'"):
         uc.fuse(function)
+
+
+def test_a_computed_integer_is_not_wrapped_in_silence():
+    assert uc.fuse(lambda x, n: x * 2.0**-n * n**2)(np.float32([8]), 3).tolist() == [9]
+    with pytest.raises(uc.UncannValueError, match="where: 'other' is a computed integer"):
+        uc.fuse(lambda x, n: uc.where(x > 1, x, n + 1))(np.uint8([0]), 299)
+
+
+@pytest.mark.parametrize("spelling", ["float32", np.float32, np.dtype("float32")])
+def test_a_traced_dtype_equals_any_spelling_of_itself(spelling):
+    doubling = uc.fuse(lambda x, wanted: x * 2 if x.dtype == wanted else x)
+    assert doubling(np.float32([1]), spelling).tolist() == [2]
+    assert doubling(np.float64([1]), spelling).tolist() == [1]

@@ -81,7 +81,8 @@ def test_a_scalar_that_cannot_be_held_is_refused(call, message):
 @pytest.mark.parametrize("dtype", ["float16", BFLOAT16], ids=str)
 def test_a_scalar_is_rounded_for_a_comparison_and_not_for_arithmetic(dtype):
     x = np.array([0.1, 1000], dtype)
-    assert uc.eq(x, 0.1).tolist() == uc.isclose(x, 0.1).tolist() == [True, False]
+    assert uc.eq(x, 0.1).tolist() == [True, False]
+    assert not uc.isclose(x, 0.1, rtol=0, atol=0).any()
     assert uc.mul(x, 1e-7)[1] == np.array(1e-4).astype(dtype)
 
 

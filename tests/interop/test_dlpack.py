@@ -44,6 +44,13 @@ def test_the_result_goes_back_to_the_library():
     result = uc.neg(namespaced(np.arange(3), np.from_dlpack))
     assert isinstance(result, Tensor)
     assert result.inner.tolist() == [0, -1, -2]
+    assert result.inner.ctypes.data % 64 == 0
+
+
+def test_a_library_that_would_narrow_the_result():
+    tensor = namespaced(np.int32([1]), lambda array: np.from_dlpack(array).astype(np.int32))
+    with pytest.raises(uc.UncannTypeError, match="add: the result is int64, which Tensor would turn into int32"):
+        uc.add(tensor, np.array([2**40]))
 
 
 def test_bfloat16_both_ways():

@@ -104,9 +104,9 @@ def test_inference_mode_and_another_default_device():
             assert uc.sigmoid(x).tolist() == [0.5] * 3
 
 
-def freed(offset):
+def freed(offset, left=0):
     tensor = torch.ones(1 << 20)[offset:]
-    tensor.untyped_storage().resize_(0)
+    tensor.untyped_storage().resize_(left)
     return tensor
 
 
@@ -123,6 +123,9 @@ def freed(offset):
         (lambda: torch.ones(3).to(torch.float8_e5m2), "has the unsupported dtype"),
         (lambda: torch.quantize_per_tensor(torch.ones(3), 0.1, 0, torch.qint8), "has the unsupported dtype"),
         (lambda: freed(0), "has shape .* its storage has been freed"),
+        (lambda: freed(0, 64), "has shape .* its storage has been freed"),
+        (lambda: freed(2**20 - 3), "has shape .* its storage has been freed"),
+        (torch.nn.UninitializedParameter, "is a parameter that is not yet initialised"),
         (lambda: freed(5), "has shape .* its storage has been freed"),
     ],
 )

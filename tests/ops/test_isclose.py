@@ -87,3 +87,7 @@ def test_a_bad_tolerance_is_refused_even_after_good_calls(name, kind):
         assert uc.isclose(x, x, **{name: kind(0.5)}).all()
         with pytest.raises(uc.UncannValueError, match=f"isclose: '{name}' is (-.*|nan); allowed: 0 or more"):
             uc.isclose(x, x, **{name: kind(bad)})
+
+
+def test_a_scalar_beyond_float16_is_not_infinite():
+    assert uc.isclose(np.float16([65504, np.inf]), 70000.0, rtol=0.1).tolist() == [True, False]

@@ -68,3 +68,10 @@ def test_a_scalar_exponent_need_not_fit_the_dtype(dtype, exponent):
     (base,) = samples.operands(dtype, 1, 100)
     expected = references.wrapped([references.integer_power(each, exponent) for each in base.tolist()], dtype)
     np.testing.assert_array_equal(uc.pow(base, exponent), expected, strict=True)
+
+
+def test_a_long_integer_exponent_keeps_its_parity():
+    for exponent in (3, 2**24 - 1, 2**24, 2**24 + 1, -(2**24) - 1, 2**40 + 1):
+        np.testing.assert_array_equal(
+            uc.pow(np.float32([-1]), exponent), np.float32([1 - exponent % 2 * 2]), strict=True
+        )

@@ -13,7 +13,7 @@ from uncann.base.dtypes import DType
 from uncann.base.errors import UncannError
 from uncann.engine.declarations import Aclnn, Operator, Role
 from uncann.engine.operands import Operand, from_number
-from uncann.engine.plans import Plan
+from uncann.engine.plans import Plan, check_cast
 from uncann.engine.signatures import Argument
 
 MAX_RANK = 8
@@ -37,7 +37,9 @@ def plan_call(operator: Operator, spelling: Aclnn, given: Sequence[Any]) -> tupl
 
     arguments = [operands.get(name) or _attribute(name, role, each) for name, role, each in parameters[:-1]]
     inputs = [argument for argument in arguments if isinstance(argument, Operand)]
-    return Plan(operator.trace(arguments, ranked=False), inputs, operands["out"]), list(operands.values())
+    trace, out = operator.trace(arguments, ranked=False), operands["out"]
+    check_cast(trace, out, spelling.dtypes_on(soc.family, out=True))
+    return Plan(trace, inputs, out), list(operands.values())
 
 
 def _operand(name: str, tensor: Tensor, spelling: Aclnn, soc: socs.Soc) -> Operand:
@@ -82,4 +84,6 @@ def _attribute(name: str, role: Role, given: Any) -> Argument:
     if not isinstance(given, int | float | np.floating | np.integer | np.bool_):
         wanted = "a bool" if role is Role.FLAG else "a real number"
         raise UncannError(f"{name!r} is of type {type(given).__name__}; allowed: {wanted}")
+    if isinstance(given, int) and given.bit_length() > 1023:
+        raise UncannError(f"{name!r} is too large for a double")
     return bool(given) if role is Role.FLAG else from_number(name, float(given))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from uncann.acl.calls import Handles, entry_point, member, null, unsigned
+from uncann.acl.calls import Handles, entry_point, is_null, member, null, unsigned
 from uncann.acl.constants import aclDataType, aclFormat
 from uncann.base import dtypes
 from uncann.base.dtypes import DType
@@ -82,7 +82,7 @@ def aclCreateTensor(
 @entry_point(invalid=ACLNN_ERR_PARAM_INVALID)
 def aclDestroyTensor(tensor: int | None) -> int:
     """Queued work does not need the descriptor, so it may go straight after phase two."""
-    if tensor is not None:
+    if not is_null(tensor):
         tensors.remove("tensor", tensor)
     return ACL_SUCCESS
 
@@ -104,6 +104,6 @@ def aclCreateScalar(value: Number, dataType: int) -> int | None:
 
 @entry_point(invalid=ACLNN_ERR_PARAM_INVALID)
 def aclDestroyScalar(scalar: int | None) -> int:
-    if scalar is not None:
+    if not is_null(scalar):
         scalars.remove("scalar", scalar)
     return ACL_SUCCESS

@@ -4,6 +4,7 @@ A stream is a deferred queue. Its work runs, in order, when something waits for 
 forgets to wait fails the same way every time.
 """
 
+import numbers
 import os
 import threading
 from collections import deque
@@ -74,7 +75,7 @@ def drain(chosen: Callable[[Stream], bool] = lambda stream: True) -> None:
 
 
 def _check_device(device: object) -> None:
-    if not isinstance(device, int) or not 0 <= device < DEVICE_COUNT:
+    if not isinstance(device, numbers.Integral) or not 0 <= int(device) < DEVICE_COUNT:
         raise Failure(
             status.ACL_ERROR_RT_INVALID_DEVICEID,
             f"'deviceId' is {device!r}; allowed: 0 to {DEVICE_COUNT - 1}",

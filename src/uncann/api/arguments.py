@@ -60,6 +60,6 @@ def normalise(function: ElementFunction, position: int, argument: Any) -> Any:
             if not isinstance(argument, int | np.bool_) or argument not in (0, 1):
                 raise UncannTypeError(f"{name!r} is {argument!r}; allowed: True or False")
             return Mode(bool(argument))
-        case Role.TOLERANCE if isinstance(argument, np.floating | np.integer):
+        case Role.TOLERANCE if isinstance(argument, np.generic) and argument.dtype.kind in "fiu":
             return float(argument)
     return argument

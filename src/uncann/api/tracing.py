@@ -6,7 +6,6 @@ from typing import Any, NoReturn
 import numpy as np
 
 from uncann.api.arguments import Mode, normalise
-from uncann.base.dtypes import DType
 from uncann.base.errors import UncannError, UncannTypeError
 from uncann.engine.promotion import Standing, Typed
 from uncann.engine.signatures import ElementFunction
@@ -15,17 +14,35 @@ from uncann.interop.arrays import plain_number
 from uncann.ir.values import cast
 from uncann.ops import OPERATORS
 
+_BEHIND_OPERATORS = {
+    **{"add": "add", "subtract": "sub", "multiply": "mul", "divide": "div", "power": "pow"},
+    **{"equal": "eq", "not_equal": "ne", "less": "lt", "less_equal": "le", "greater": "gt", "greater_equal": "ge"},
+    **{name: name for name in ("bitwise_and", "bitwise_or", "bitwise_xor")},
+}
+
+
+def _apply_operator(name: str, terms: Sequence[Any]) -> "Traced":
+    try:
+        if name == "pow":
+            _require_plain_power(terms)
+        return apply_traced(OPERATORS[name], terms, None)
+    except UncannError as error:
+        raise error.within(name) from None
+
+
+def _require_plain_power(terms: Sequence[Any]) -> None:
+    """Python's 2 ** -3 is a float and its 10 ** 20 a long integer; the operator's are 0 and wrapped."""
+    if len(terms) != 2:
+        raise UncannTypeError("a modulus is not supported")
+    typed = [to_typed(name, term) for name, term in zip(("input", "exponent"), terms, strict=True)]
+    is_fixed = isinstance(terms[1], int) and 0 <= terms[1] <= 2
+    if not is_fixed and all(each.standing is Standing.NUMBER and not each.dtype.is_float for each in typed):
+        raise UncannTypeError("`**` of two integer scalars would not mean what it does in Python; make one a float")
+
 
 def _spelled(name: str, *, reflected: bool = False) -> Callable[..., "Traced"]:
     """The method behind one of Python's operators."""
-
-    def method(self: "Traced", *others: Any) -> "Traced":
-        try:
-            return apply_traced(OPERATORS[name], (*others, self) if reflected else (self, *others), None)
-        except UncannError as error:
-            raise error.within(name) from None
-
-    return method
+    return lambda self, *others: _apply_operator(name, (*others, self) if reflected else (self, *others))
 
 
 def _refused(action: str, remedy: str) -> Callable[..., NoReturn]:
@@ -35,18 +52,26 @@ def _refused(action: str, remedy: str) -> Callable[..., NoReturn]:
     return method
 
 
+_not_offered = _refused("only uncann's operators apply to it", "//, %, @, shifts and round are not among them")
+
+
 class Traced:
     """Stands for any element of an argument, or of a result computed from arguments."""
 
     __slots__ = ("_typed",)
-    __array_ufunc__ = None  # makes NumPy's scalars leave their operators to ours
 
     def __init__(self, typed: Typed) -> None:
         self._typed = typed
 
     @property
-    def dtype(self) -> DType:
-        return self._typed.dtype
+    def dtype(self) -> kinds.AnySpelling:
+        return kinds.AnySpelling(self._typed.dtype)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> "Traced":
+        """NumPy sends `scalar * traced` here, as well as calls of its functions."""
+        if method != "__call__" or keywords or ufunc.__name__ not in _BEHIND_OPERATORS:
+            raise UncannTypeError(f"numpy.{ufunc.__name__} cannot be fused; use uncann's functions on a traced value")
+        return _apply_operator(_BEHIND_OPERATORS[ufunc.__name__], inputs)
 
     def __repr__(self) -> str:
         return f"<traced {self.dtype}>"
@@ -70,9 +95,9 @@ class Traced:
     __float__ = __int__ = __index__ = _refused("it is no single number", "use uncann's functions on it")
     __array__ = _refused("NumPy cannot compute with it", "use uncann's functions on it")
     __getitem__ = __iter__ = _refused("it has no parts", "slice the array before the call")
-    __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = __matmul__ = __rmatmul__ = _refused(
-        "only element-wise operators that uncann has apply to it", "//, % and @ are not among them"
-    )
+    __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = __matmul__ = __rmatmul__ = _not_offered
+    __lshift__ = __rlshift__ = __rshift__ = __rrshift__ = __round__ = _not_offered
+    astype = to = _refused("it is no array", "use uncann.cast")
 
 
 def apply_traced(function: ElementFunction, given: Sequence[Any], out: Any) -> Traced:

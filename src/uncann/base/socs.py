@@ -27,20 +27,34 @@ class Family(StrEnum):
 class Soc(NamedTuple):
     name: str
     family: Family
+    cores: int  # vector cores
+    ub_bytes: int
+    clock_mhz: int
+    memory_gb_per_second: float
 
 
-def _models(family: Family, stem: str, suffixes: str) -> list[Soc]:
-    return [Soc(stem + suffix, family) for suffix in suffixes.split()]
+def _models(
+    family: Family, stem: str, suffixes: str, cores: int, ub_kib: int, clock_mhz: int, memory: float
+) -> list[Soc]:
+    return [Soc(stem + suffix, family, cores, ub_kib << 10, clock_mhz, memory) for suffix in suffixes.split()]
 
 
+# Assumed, for want of a source: A3's clock, the 950's core count, and all of Kirin but its one core.
 SOCS = (
-    *_models(Family.FIRST_910, "Ascend910", "A B ProA ProB PremiumA"),
-    *_models(Family.INFERENCE_310P, "Ascend310P", "1 2 3 4 5 7"),
-    *_models(Family.EDGE_310B, "Ascend310B", "1 2 3 4"),
-    *_models(Family.A2, "Ascend910B", "1 2 2C 3 4 4-1"),
-    *_models(Family.A3, "Ascend910_", "9362 9363 9372 9381 9382 9391 9392"),
-    *_models(Family.ASCEND_950, "Ascend950", "PR DT"),
-    *_models(Family.KIRIN, "Kirin", "X90 9030"),
+    *_models(Family.FIRST_910, "Ascend910", "A B ProA ProB PremiumA", 32, 256, 1000, 1200),
+    *_models(Family.INFERENCE_310P, "Ascend310P", "1 2 3 4", 8, 256, 1060, 204.8),
+    *_models(Family.INFERENCE_310P, "Ascend310P", "5", 8, 256, 800, 204.8),
+    *_models(Family.INFERENCE_310P, "Ascend310P", "7", 8, 256, 550, 204.8),
+    *_models(Family.EDGE_310B, "Ascend310B", "1 2 3", 1, 256, 1224, 51.2),
+    *_models(Family.EDGE_310B, "Ascend310B", "4", 1, 256, 500, 25.6),
+    *_models(Family.A2, "Ascend910B", "1", 48, 192, 1850, 1800),
+    *_models(Family.A2, "Ascend910B", "2 2C", 48, 192, 1800, 1750),
+    *_models(Family.A2, "Ascend910B", "3", 40, 192, 1800, 1750),
+    *_models(Family.A2, "Ascend910B", "4 4-1", 40, 192, 1650, 800),
+    *_models(Family.A3, "Ascend910_", "9362 9363 9372", 40, 192, 1800, 1600),
+    *_models(Family.A3, "Ascend910_", "9381 9382 9391 9392", 48, 192, 1800, 1600),
+    *_models(Family.ASCEND_950, "Ascend950", "PR DT", 56, 248, 1650, 1400),
+    *_models(Family.KIRIN, "Kirin", "X90 9030", 1, 128, 1000, 50),
 )
 DEFAULT = "Ascend910B3"
 

@@ -31,6 +31,7 @@ class Result(Enum):
     CHOSEN = auto()  # the common dtype, and the result may be an operand, so a scalar must fit it
     FLOAT = auto()  # the common dtype, or float32 in place of an integer or bool
     BOOL = auto()
+    COMPARISON = auto()  # bool, and a scalar is first rounded to a 16-bit array's dtype
     BODY = auto()  # whatever the body returns
 
 
@@ -89,6 +90,8 @@ class Operator(ElementFunction):
         standing = max(each.standing for each in arguments if isinstance(each, Typed))
         common = self._common_dtype(operands, standing)
         working = computed_in(common) if common.is_float else integer_dtype_for(operands, common)
+        if working is FLOAT32 and any(_is_long_integer(operands[name]) for name in self._special):
+            working = FLOAT64  # float32 would lose whether an exponent is odd
 
         prepared = {
             name: self._operand(name, operands[name], common, working)
@@ -99,7 +102,7 @@ class Operator(ElementFunction):
         value = self.body(**prepared)
         if self.result is Result.BODY:
             return Typed.of(value, max(standing, Standing.ZERO_DIMENSIONAL))
-        dtype = BOOL if self.result is Result.BOOL else common
+        dtype = BOOL if self.result in (Result.BOOL, Result.COMPARISON) else common
         return Typed(cast(value, computed_in(dtype)), dtype, standing)
 
     def _common_dtype(self, operands: Mapping[str, Typed], standing: Standing) -> DType:
@@ -123,9 +126,13 @@ class Operator(ElementFunction):
             return constant(operand.number, working)
         value = operand.value
         is_scalar = operand.standing is not Standing.ARRAY and operand.dtype is not common
-        if self.result is Result.BOOL and common.is_half and is_scalar:
+        if self.result is Result.COMPARISON and common.is_half and is_scalar:
             value = cast(value, common)  # so that an element that was set to 0.1 equals 0.1
         return cast(value, working)
+
+
+def _is_long_integer(operand: Typed) -> bool:
+    return isinstance(operand.number, int) and not -(2**24) <= operand.number < 2**24
 
 
 def _attribute(name: str, role: Role, argument: Typed | Hashable) -> object:

@@ -11,6 +11,7 @@ from uncann.base.errors import UncannValueError
 from uncann.ir.values import Number
 
 Shape = tuple[int, ...]
+_WRITEABLE = 0x400
 
 
 class Operand(NamedTuple):
@@ -41,8 +42,9 @@ class Operand(NamedTuple):
 
 
 def from_array(name: str, array: np.ndarray[Any, Any], dtype: DType) -> Operand:
-    swapped = not array.dtype.isnative
-    return Operand(name, dtype, array.shape, array.strides, address_of(array), array, array.flags.writeable, swapped)
+    # The flag by its number, since reading `writeable` warns on arrays from numpy.broadcast_arrays.
+    swapped, writable = not array.dtype.isnative, bool(array.flags.num & _WRITEABLE)
+    return Operand(name, dtype, array.shape, array.strides, address_of(array), array, writable, swapped)
 
 
 def dtype_of_number(name: str, number: Number) -> DType:

@@ -48,7 +48,7 @@ def _footprint(operand: Operand) -> np.ndarray[Any, Any]:
     axes = [(length, step) for length, step in zip(operand.shape, operand.strides, strict=True) if length > 1]
     interface = {
         "version": 3,
-        "data": (operand.address, True),
+        "data": (operand.address + 1, True),  # NumPy refuses a null address, and only distances matter
         "typestr": f"|V{operand.dtype.size}",
         "shape": tuple(length for length, _ in axes),
         "strides": tuple(step for _, step in axes),

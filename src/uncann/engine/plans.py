@@ -44,13 +44,17 @@ class _Staging(NamedTuple):
     loop: Loop
 
 
+def check_cast(trace: Trace, out: Operand, offered: Sequence[dtypes.DType] = dtypes.ALL) -> None:
+    if not dtypes.can_cast(trace.dtype, out.dtype):
+        allowed = dtypes.listed(dtype for dtype in offered if dtypes.can_cast(trace.dtype, dtype))
+        raise UncannTypeError(f"{out.name!r} is {out.dtype} and the result is {trace.dtype}; allowed: {allowed}")
+
+
 def check_output(trace: Trace, inputs: Sequence[Operand], out: Operand) -> None:
     shape = layout.broadcast_shape(inputs)
     if out.shape != shape:
         raise UncannValueError(f"{out.name!r} has shape {out.shape}; it must have the result's shape {shape}")
-    if not dtypes.can_cast(trace.dtype, out.dtype):
-        allowed = dtypes.listed(dtype for dtype in dtypes.ALL if dtypes.can_cast(trace.dtype, dtype))
-        raise UncannTypeError(f"{out.name!r} is {out.dtype} and the result is {trace.dtype}; allowed: {allowed}")
+    check_cast(trace, out)
     if not out.writable:
         raise UncannValueError(f"{out.name!r} is read-only")
     if out.size and overlap.overlaps_itself(out):

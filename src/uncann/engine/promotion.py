@@ -71,11 +71,12 @@ def integer_dtype_for(operands: Mapping[str, Typed], common: DType) -> DType:
 
 
 def require_fit(operands: Mapping[str, Typed], dtype: DType) -> None:
-    """Refuse a Python integer that `dtype` cannot hold."""
+    """Refuse a Python integer that `dtype` cannot hold, or may not."""
     for name, operand in operands.items():
-        if operand.number is not None and not operand.fits(dtype):
+        if operand.standing is Standing.NUMBER and not operand.fits(dtype):
             low, high = dtype.limits
-            raise UncannValueError(f"{name!r} is {operand.number}; {dtype} holds {low} to {high}")
+            seen = "a computed integer, so cast it or pass it in" if operand.number is None else operand.number
+            raise UncannValueError(f"{name!r} is {seen}; {dtype} holds {low} to {high}")
 
 
 def _no_common_dtype(first_name: str, first: DType, second_name: str, second: DType) -> UncannTypeError:

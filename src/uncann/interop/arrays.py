@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from uncann.base import dtypes
+from uncann.base import dtypes, forking
 from uncann.base.dtypes import BFLOAT16, DType
 from uncann.base.errors import UncannTypeError, UncannValueError
 from uncann.engine.operands import Operand, Shape, from_array, from_number
@@ -17,7 +17,8 @@ from uncann.ir.values import Number
 @functools.cache
 def to_numpy_dtype(dtype: DType) -> np.dtype[Any]:
     if dtype is BFLOAT16:
-        import ml_dtypes  # noqa: F401  (teaches NumPy the name; slow, so left until it is needed)
+        with forking.lock:
+            import ml_dtypes  # noqa: F401  (teaches NumPy the name; slow, so left until it is needed)
     return np.dtype(dtype.name)
 
 

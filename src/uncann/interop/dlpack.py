@@ -1,12 +1,14 @@
 """Tensors of any other library that speaks DLPack. NumPy cannot be the go-between: it has no bfloat16."""
 
 import ctypes
+import math
 import sys
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from uncann.backends.cpu._launcher import address_of
 from uncann.base import dtypes
 from uncann.base.dtypes import BFLOAT16, DType, Kind
 from uncann.base.errors import UncannTypeError, UncannValueError
@@ -16,6 +18,7 @@ from uncann.interop.arrays import new_array, to_numpy_dtype
 from uncann.interop.library import Library, unsupported_dtype
 
 _HOST_DEVICES = (1, 3)  # ordinary and CUDA's pinned memory
+_ALIGNMENT = 64
 _READ_ONLY, _COPIED = 1, 2
 
 
@@ -104,16 +107,25 @@ class Foreign(Library):
         return Operand(name, dtype, shape, strides, address, capsule, not flags & (_READ_ONLY | _COPIED))
 
     def allocate(self, name: str, dtype: DType, shape: Shape, strides: Shape) -> tuple[Any, Operand]:
-        # In row-major order, the only one that every consumer takes.
+        # In row-major order and on a cache line: anything else some consumers refuse, and others copy.
         stored = np.dtype(np.uint16) if dtype is BFLOAT16 else to_numpy_dtype(dtype)
-        array = new_array(stored, shape, dense_strides(shape, dtype.size))
+        size = math.prod(shape) * dtype.size
+        memory = new_array(np.dtype(np.uint8), (size + _ALIGNMENT,), (1,))
+        array = np.ndarray(shape, stored, memory, -address_of(memory) % _ALIGNMENT)
         return array, from_array(name, array, dtype)
 
     def finish(self, allocated: Any, dtype: DType) -> Any:
         consume = self._consumer()
         if consume is None:
             return allocated.view(to_numpy_dtype(dtype))
-        return consume(_Bfloat16Export(allocated) if dtype is BFLOAT16 else allocated)
+        result = consume(_Bfloat16Export(allocated) if dtype is BFLOAT16 else allocated)
+        # JAX, for one, narrows 64-bit types without a word unless it is configured for them.
+        if dtype.size == 8 and (held := self.read("the result", result).dtype) is not dtype:
+            raise UncannTypeError(
+                f"the result is {dtype}, which {type(result).__name__} would turn into {held}; "
+                "cast the operands, or pass a NumPy array as 'out'"
+            )
+        return result
 
     def _consumer(self) -> Callable[[object], Any] | None:
         if hasattr(self._example, "__array_namespace__"):

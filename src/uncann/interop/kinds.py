@@ -1,11 +1,12 @@
 """Which library an argument belongs to."""
 
+import functools
 import sys
 from typing import Any
 
 import numpy as np
 
-from uncann.base import dtypes
+from uncann.base import dtypes, forking
 from uncann.base.dtypes import DType
 from uncann.base.errors import UncannTypeError
 from uncann.interop.arrays import Arrays, Lists, Numbers, NumpyScalars, from_numpy_dtype
@@ -13,6 +14,13 @@ from uncann.interop.dlpack import Foreign
 from uncann.interop.library import Library
 
 ARRAYS, LISTS, NUMPY_SCALARS, NUMBERS = Arrays(), Lists(), NumpyScalars(), Numbers()
+
+
+@functools.cache
+def _tensors() -> Library:
+    with forking.lock:
+        from uncann.interop.pytorch import TENSORS
+    return TENSORS
 
 
 def library_of(name: str, argument: object) -> Library:
@@ -25,9 +33,7 @@ def library_of(name: str, argument: object) -> Library:
     if isinstance(argument, list | tuple):
         return LISTS
     if isinstance(argument, _torch_type("Tensor")):
-        from uncann.interop.pytorch import TENSORS
-
-        return TENSORS
+        return _tensors()
     if hasattr(type(argument), "__dlpack__"):
         return Foreign(argument)
     raise UncannTypeError(
@@ -36,8 +42,27 @@ def library_of(name: str, argument: object) -> Library:
     )
 
 
+class AnySpelling:
+    """A dtype that equals its name, and NumPy's and PyTorch's objects for it."""
+
+    def __init__(self, dtype: DType) -> None:
+        self.ours, self.name = dtype, dtype.name
+
+    def __eq__(self, other: object) -> bool:
+        try:
+            return to_dtype("other", other) is self.ours
+        except UncannTypeError:
+            return False
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __repr__(self) -> str:
+        return self.name
+
+
 def is_dtype(argument: object) -> bool:
-    return isinstance(argument, (DType, np.dtype, type, _torch_type("dtype")))
+    return isinstance(argument, (DType, AnySpelling, np.dtype, type, _torch_type("dtype")))
 
 
 def to_dtype(name: str, given: Any) -> DType:
@@ -45,6 +70,8 @@ def to_dtype(name: str, given: Any) -> DType:
     dtype: DType | None = None
     if isinstance(given, DType):
         dtype = given
+    elif isinstance(given, AnySpelling):
+        dtype = given.ours
     elif isinstance(given, _torch_type("dtype")):
         dtype = dtypes.BY_NAME.get(str(given).removeprefix("torch."))
     elif isinstance(given, str):

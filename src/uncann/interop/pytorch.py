@@ -23,20 +23,19 @@ class Tensors(Library):
     def __init__(self) -> None:
         if (exchange := getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)) is not None:
             plain_types = (torch.Tensor, torch.nn.Parameter)
-            _launcher.register_tensor_types(plain_types, exchange, torch.autograd.graph.increment_version)
+            _launcher.register_tensor_types(plain_types, exchange, torch.autograd.graph.increment_version, _storage_end)
 
     def read(self, name: str, array: Any) -> Operand:
         dtype = _check(name, array)
         # These two stand for values that are not in memory.
         tensor = torch.zeros_like(array, device=_CPU) if array._is_zerotensor() else array.resolve_neg()
         try:
-            storage = tensor.untyped_storage()
-            address, start, capacity = tensor.data_ptr(), storage.data_ptr(), storage.nbytes()
+            address, end = tensor.data_ptr(), _storage_end(tensor)
         except RuntimeError as error:  # NotImplementedError is one too
             raise UncannTypeError(f"{name!r} is a tensor without memory of its own: {error}") from None
         strides = tuple(stride * dtype.size for stride in tensor.stride())
         operand = Operand(name, dtype, tuple(tensor.shape), strides, address, tensor)
-        if operand.size and (not start or operand.bounds[1] > start + capacity):
+        if operand.size and operand.bounds[1] > end:
             raise UncannValueError(f"{name!r} has shape {operand.shape}, but its storage has been freed or shrunk")
         return operand
 
@@ -57,6 +56,12 @@ class Tensors(Library):
         return functools.partial(_allocate, dtype)
 
 
+def _storage_end(tensor: Any) -> int:
+    storage = tensor.untyped_storage()
+    start: int = storage.data_ptr()
+    return start and start + storage.nbytes()
+
+
 def _allocate(dtype: DType, shape: Shape, strides: Shape | None) -> Any:
     try:
         if strides is None:
@@ -68,6 +73,8 @@ def _allocate(dtype: DType, shape: Shape, strides: Shape | None) -> Any:
 
 
 def _check(name: str, tensor: Any) -> DType:
+    if torch.nn.parameter.is_lazy(tensor):
+        raise UncannValueError(f"{name!r} is a parameter that is not yet initialised")
     if not tensor.is_cpu:
         raise UncannValueError(f"{name!r} is on the device {tensor.device}; allowed: cpu")
     if tensor.layout is not torch.strided or tensor.is_nested:

@@ -8,7 +8,7 @@ from uncann.engine.declarations import Aclnn, Result, Role
 from uncann.ir.values import Value, bits_of, cast, constant, is_finite, is_nan, rare, select
 from uncann.ops.registry import EXACT, operator
 
-_comparison = operator(Result.BOOL, ulp=EXACT)
+_comparison = operator(Result.COMPARISON, ulp=EXACT)
 
 
 @_comparison

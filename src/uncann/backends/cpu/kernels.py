@@ -6,6 +6,7 @@ from uncann.backends.cpu import toolchain
 from uncann.backends.cpu.loops import loop_text
 from uncann.backends.cpu.memory import Access, Step
 from uncann.backends.cpu.toolchain import Library, Target
+from uncann.base import forking
 from uncann.ir.expansions import expand
 from uncann.ir.graph import Graph
 from uncann.ir.values import Op
@@ -46,7 +47,7 @@ class Kernel:
     @property
     def library(self) -> Library:
         if self._library is None:
-            with toolchain.lock:
+            with forking.lock:
                 self._library = self._library or toolchain.load(self._object_code())
         return self._library
 

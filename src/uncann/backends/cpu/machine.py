@@ -2,7 +2,7 @@
 
 import functools
 import math
-import operator
+import numbers
 import os
 import warnings
 from collections.abc import Iterator
@@ -14,9 +14,9 @@ from uncann.base.errors import UncannTypeError, UncannValueError
 
 def set_num_threads(count: int) -> None:
     """Set the most threads that one call may use, the calling thread among them."""
-    if isinstance(count, bool) or not hasattr(count, "__index__"):
+    if isinstance(count, bool) or not isinstance(count, numbers.Integral):
         raise UncannTypeError(f"set_num_threads: 'count' must be an integer, not {type(count).__name__}")
-    if not 1 <= operator.index(count) <= _launcher.MAX_THREADS:
+    if not 1 <= count <= _launcher.MAX_THREADS:
         raise UncannValueError(f"set_num_threads: 'count' is {count}; allowed: 1 to {_launcher.MAX_THREADS}")
     _launcher.set_threads(count)
 

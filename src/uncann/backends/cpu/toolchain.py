@@ -3,21 +3,16 @@
 import functools
 import itertools
 import os
-import threading
 from typing import Any, NamedTuple
 
 from uncann.base.errors import UncannValueError
+from uncann.base.forking import lock
 from uncann.ir.expansions import Conversions
 
 ENTRY_POINT = "kernel"
 
-# Held around all use of llvmlite and across a fork, so that no child inherits LLVM in mid-compilation.
-lock = threading.RLock()
-os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
-
-# What UNCANN_SIMD switches off. LLVM also drops every feature that depends on one of these.
-_SIMD_LIMITS = {"avx512": (), "avx2": ("avx512f",), "sse": ("avx",)}
-_DEPENDENT_PREFIXES = {"avx512f": ("avx512", "avx10", "amx"), "avx": ("avx", "amx", "f16c", "fma", "xop")}
+# The prefixes of the features that each value of UNCANN_SIMD switches off.
+_SIMD_LIMITS = {"avx512": (), "avx2": ("avx512", "avx10", "amx"), "sse": ("avx", "amx", "f16c", "fma", "xop")}
 
 _library_numbers = itertools.count()
 
@@ -82,7 +77,7 @@ def host() -> Target:
     limit = os.environ.get("UNCANN_SIMD") or "avx512"
     if limit.lower() not in _SIMD_LIMITS:
         raise UncannValueError(f"UNCANN_SIMD is {limit!r}; allowed: {', '.join(_SIMD_LIMITS)}")
-    ruled_out = tuple(prefix for name in _SIMD_LIMITS[limit.lower()] for prefix in _DEPENDENT_PREFIXES[name])
+    ruled_out = _SIMD_LIMITS[limit.lower()]
     with lock:
         llvm = _llvm()
         try:

@@ -40,15 +40,19 @@ def _to_odd_float32(value: Value) -> Value:
     """Truncate and set the last bit if that was inexact, so a second rounding acts like the only one."""
     if value.dtype is FLOAT32 or value.dtype.size <= 2:
         return convert(value, FLOAT32)
-    if value.dtype.size == 8 and not value.dtype.is_float:
-        # The same trick on the way to float64: fold the low 11 bits into the next one.
-        folded = (value | ((value & 0x7FF) + 0x7FF)) & ~0x7FF
-        value = select(bits_of(abs(value)) < 2**53, value, folded)
-    wide = convert(value, FLOAT64)
+    wide = convert(fit_float64(value), FLOAT64)
     nearest = convert(wide, FLOAT32)
     back = convert(nearest, FLOAT64)
     truncated = bits_of(nearest) - convert(abs(back) > abs(wide), UINT32)
     return bitcast(truncated | convert(back != wide, UINT32), FLOAT32)
+
+
+def fit_float64(value: Value) -> Value:
+    """A value that float64 holds exactly, and that any narrower float rounds as it would `value`."""
+    if value.dtype.size < 8 or value.dtype.is_float:
+        return value
+    folded = (value | ((value & 0x7FF) + 0x7FF)) & ~0x7FF  # the low 11 bits go into the next one
+    return select(bits_of(abs(value)) < 2**53, value, folded)
 
 
 def _to_bfloat16(value: Value) -> Value:

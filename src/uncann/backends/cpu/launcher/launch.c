@@ -157,19 +157,22 @@ static void launch_dealloc(PyObject *self) {
     Py_TYPE(self)->tp_free(self);
 }
 
-static PyObject *run_at(PyObject *self, PyObject *addresses) {
+static PyObject *run_at(PyObject *self, PyObject *arguments) {
     const Launch *launch = (const Launch *)self;
+    PyObject *addresses;
+    long long length = -1;
+    if (!PyArg_ParseTuple(arguments, "O|L", &addresses, &length)) return NULL;
     int64_t integers[MAX_OPERANDS];
     char *pointers[MAX_OPERANDS];
     if (read_integers(addresses, integers, launch->operands) < 0) return NULL;
     for (int operand = 0; operand < launch->operands; operand++)
         pointers[operand] = (char *)(intptr_t)integers[operand];
-    launch_run(launch, pointers, -1);
+    launch_run(launch, pointers, length);
     Py_RETURN_NONE;
 }
 
 static PyMethodDef methods[] = {
-    {"run", run_at, METH_O, "Run over the operands that start at these addresses."},
+    {"run", run_at, METH_VARARGS, "Run over the operands at these addresses; one axis may take another length."},
     {NULL},
 };
 

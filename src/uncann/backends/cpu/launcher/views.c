@@ -1,4 +1,4 @@
-/* Reads arrays, tensors and scalars without running any Python code of ours. */
+/* Reads arrays, tensors and scalars for the fast path. */
 #include "launcher.h"
 
 /* The start of DLPack's C exchange table and its tensor description, as the standard lays them out. */
@@ -22,22 +22,23 @@ typedef struct {
 #define DLPACK_CPU 1
 
 static struct {
-    PyObject *types, *on_write, *requires_grad, *is_neg, *storage_offset;
+    PyObject *types, *on_write, *requires_grad, *is_neg, *storage_end;
     const ExchangeTable *table;
 } torch;
 
 PyObject *register_tensor_types(PyObject *module, PyObject *arguments) {
-    PyObject *types, *capsule, *on_write;
-    if (!PyArg_ParseTuple(arguments, "O!OO", &PyTuple_Type, &types, &capsule, &on_write)) return NULL;
+    PyObject *types, *capsule, *on_write, *storage_end;
+    if (!PyArg_ParseTuple(arguments, "O!OOO", &PyTuple_Type, &types, &capsule, &on_write, &storage_end))
+        return NULL;
     const ExchangeTable *table = PyCapsule_GetPointer(capsule, "dlpack_exchange_api");
     if (table == NULL) return NULL;
     if (torch.table != NULL || table->major_version != 1 || table->describe == NULL) Py_RETURN_NONE;
     torch.requires_grad = PyUnicode_InternFromString("requires_grad");
     torch.is_neg = PyUnicode_InternFromString("is_neg");
-    torch.storage_offset = PyUnicode_InternFromString("storage_offset");
     if (PyErr_Occurred()) return NULL;
     torch.types = Py_NewRef(types);
     torch.on_write = Py_NewRef(on_write);
+    torch.storage_end = Py_NewRef(storage_end);
     torch.table = table;
     Py_RETURN_NONE;
 }
@@ -69,15 +70,26 @@ static bool is_false(PyObject *answer) {
     return answer == Py_False;
 }
 
-/* A view of freed storage has its offset for an address. Asking is slow, so only low addresses are doubted. */
-static bool has_storage(PyObject *object, const DLTensor *tensor) {
-    uintptr_t address = (uintptr_t)tensor->data + tensor->byte_offset;
-    if (address >> 40) return true;
-    PyObject *answer = PyObject_CallMethodNoArgs(object, torch.storage_offset);
-    long long offset = answer == NULL ? -1 : PyLong_AsLongLong(answer);
-    Py_XDECREF(answer);
+static void bounds(const View *view, uintptr_t *low, uintptr_t *high) {
+    *low = *high = (uintptr_t)view->data;
+    *high += view->item_size;
+    for (int axis = 0; axis < view->rank; axis++) {
+        uintptr_t reach = (uintptr_t)(view->shape[axis] - 1) * (uintptr_t)view->strides[axis];
+        *(view->strides[axis] < 0 ? low : high) += reach;
+    }
+}
+
+/* A tensor's storage can be freed or shrunk under it. Asking costs as much as a small call, so it is done
+   for a large tensor, and for a low address, which a view of freed storage has. */
+static bool has_storage(PyObject *object, const View *view) {
+    uintptr_t low, high;
+    bounds(view, &low, &high);
+    if (low >> 40 && high - low < 1 << 16) return true;
+    PyObject *end = PyObject_CallOneArg(torch.storage_end, object);
+    uintptr_t limit = end == NULL ? 0 : (uintptr_t)PyLong_AsVoidPtr(end);
+    Py_XDECREF(end);
     PyErr_Clear();
-    return offset >= 0 && address > (uintptr_t)offset * (tensor->bits / 8);
+    return high <= limit;
 }
 
 static void read_tensor(PyObject *object, View *view) {
@@ -103,7 +115,7 @@ static void read_tensor(PyObject *object, View *view) {
         if (tensor.shape[axis] != 1 && (uint64_t)tensor.strides[axis] != dense) view->contiguous = false;
         dense *= tensor.shape[axis];
     }
-    if (has_storage(object, &tensor)) view->kind = VIEW_TENSOR;
+    if (has_storage(object, view)) view->kind = VIEW_TENSOR;
 }
 
 static void read_numpy_scalar(PyObject *object, View *view) {
@@ -140,15 +152,6 @@ void view_read(PyObject *object, View *view) {
         read_tensor(object, view);
     } else if (PyArray_IsScalar(object, Number)) {
         read_numpy_scalar(object, view);
-    }
-}
-
-static void bounds(const View *view, uintptr_t *low, uintptr_t *high) {
-    *low = *high = (uintptr_t)view->data;
-    *high += view->item_size;
-    for (int axis = 0; axis < view->rank; axis++) {
-        uintptr_t reach = (uintptr_t)(view->shape[axis] - 1) * (uintptr_t)view->strides[axis];
-        *(view->strides[axis] < 0 ? low : high) += reach;
     }
 }
 
