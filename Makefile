@@ -10,6 +10,8 @@ LAUNCHER := $(wildcard src/uncann/backends/cpu/launcher/*)
 demo: .venv/installed
 	@$(BIN)/python -c "import torch" 2>/dev/null || $(PIP) "$(TORCH)+cpu" 2>/dev/null || true
 	@$(BIN)/python examples/demo.py
+	@echo "An Ascend C kernel, checked on the model of the AI Core:"
+	@$(BIN)/uncann run examples/kernels/sigmoid.py
 
 test: .venv/installed
 	$(BIN)/python -m pytest -q
@@ -24,6 +26,7 @@ bench: .venv/with-bench torch
 	$(BIN)/python -m compileall -q src
 	$(BIN)/python -m benchmarks.overheads
 	$(BIN)/python -m benchmarks.operators
+	$(BIN)/python -m benchmarks.kernels
 
 accuracy: .venv/installed
 	$(BIN)/python -m tools.sweep_accuracy

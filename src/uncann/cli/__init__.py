@@ -1,8 +1,12 @@
 """The `uncann` command."""
 
+from importlib import metadata
+from typing import Annotated
+
 import typer
 
 from uncann.cli.describe import info, ops
+from uncann.cli.run import run
 
 app = typer.Typer(
     help="CANN's element-wise operator stack, without the card.",
@@ -10,5 +14,21 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"uncann {metadata.version('uncann')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _main(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
+app.command()(run)
 app.command()(ops)
 app.command()(info)

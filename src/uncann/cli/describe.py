@@ -2,8 +2,6 @@
 
 import os
 import platform
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib import metadata
 from typing import Annotated
 
@@ -15,20 +13,9 @@ from rich.table import Table
 from uncann.backends.cpu import cache, machine, toolchain
 from uncann.base import dtypes, socs
 from uncann.base.dtypes import DType
-from uncann.base.errors import UncannError
+from uncann.cli.exits import reporting_errors
 from uncann.engine.declarations import Aclnn, Operator, Result
 from uncann.ops import OPERATORS
-
-COULD_NOT_RUN = 2
-
-
-@contextmanager
-def _reporting_errors() -> Iterator[None]:
-    try:
-        yield
-    except UncannError as error:
-        typer.echo(f"uncann: {error}", err=True)
-        raise typer.Exit(COULD_NOT_RUN) from None
 
 
 def _show(table: Table) -> None:
@@ -42,7 +29,7 @@ def ops(
     soc: Annotated[str | None, typer.Option(help="The chip to list for; the default is UNCANN_SOC's.")] = None,
 ) -> None:
     """List the operators, and the dtypes that their aclnn entry points take on a SoC."""
-    with _reporting_errors():
+    with reporting_errors():
         chip = socs.current() if soc is None else socs.find(soc)
     table = Table("Function", "Takes", "ULP", box=box.SIMPLE_HEAD, pad_edge=False)
     table.add_column("aclnn", no_wrap=True)
@@ -62,7 +49,7 @@ def _summary(accepted: tuple[DType, ...]) -> str:
 
 def _bound(operator: Operator) -> str:
     bound = operator.error_bound(dtypes.FLOAT32)
-    return "" if operator.result is Result.BOOL else f"{bound:g}"
+    return "" if operator.result in (Result.BOOL, Result.COMPARISON) else f"{bound:g}"
 
 
 def _offered(spelling: Aclnn, chip: socs.Soc) -> str:
@@ -71,7 +58,7 @@ def _offered(spelling: Aclnn, chip: socs.Soc) -> str:
 
 def info() -> None:
     """Show the processor, the threads, the cache and the SoC in use."""
-    with _reporting_errors():
+    with reporting_errors():
         target, chip = toolchain.host(), socs.current()
     table = Table(box=None, show_header=False, pad_edge=False)
     table.add_column(no_wrap=True)
@@ -82,7 +69,7 @@ def info() -> None:
     table.add_row("Processor", f"{target.processor} ({platform.machine()}), {target.simd}")
     table.add_row("Threads", str(machine.get_num_threads()))
     table.add_row("Cache", _cache_summary())
-    table.add_row("SoC", f"{chip.name} ({chip.family}), modelled on the CPU")
+    table.add_row("SoC", f"{chip.name} ({chip.family}), modelled: {chip.cores} cores, {chip.ub_bytes} bytes of UB each")
     table.add_row("GPU", "not used")
     _show(table)
 

@@ -1,0 +1,88 @@
+"""The AI Core model: its speed with every check on, and its estimates beside published times. Prints Markdown."""
+
+import timeit
+import tracemalloc
+
+import numpy as np
+
+from benchmarks.timing import duration
+from examples.kernels.sigmoid import SigmoidTiling, sigmoid_kernel
+from uncann import ascendc as asc
+
+
+@asc.kernel
+def add(x, y, z, tile, buffers):
+    pipe, per_core = asc.TPipe(), x.get_size() // asc.get_block_num()
+    inputs, outputs = (
+        [asc.TQue(asc.TPosition.VECIN, buffers) for _ in range(2)],
+        asc.TQue(asc.TPosition.VECOUT, buffers),
+    )
+    for queue in (*inputs, outputs):
+        pipe.init_buffer(queue, buffers, tile * 2)
+    start = asc.get_block_idx() * per_core
+    for at in range(start, start + per_core, tile):
+        loaded = [queue.alloc_tensor(asc.half) for queue in inputs]
+        for queue, tensor, source in zip(inputs, loaded, (x, y), strict=True):
+            asc.data_copy(tensor, source[at:], tile)
+            queue.enque(tensor)
+        loaded, result = [queue.deque(asc.half) for queue in inputs], outputs.alloc_tensor(asc.half)
+        asc.add(result, *loaded, tile)
+        outputs.enque(result)
+        for queue, tensor in zip(inputs, loaded, strict=True):
+            queue.free_tensor(tensor)
+        asc.data_copy(z[at:], outputs.deque(asc.half), tile)
+        outputs.free_tensor(result)
+
+
+@asc.kernel
+def read(x, tile):
+    pipe, inputs = asc.TPipe(), asc.TQue(asc.TPosition.VECIN, 1)
+    pipe.init_buffer(inputs, 2, tile * 4)
+    for at in range(asc.get_block_idx() * tile, x.get_size(), asc.get_block_num() * tile):
+        tensor = inputs.alloc_tensor(asc.float32)
+        asc.data_copy(tensor, x[at:], tile)
+        inputs.enque(tensor)
+        inputs.free_tensor(inputs.deque(asc.float32))
+
+
+def speed_row(length, tile, target):
+    x, y = np.linspace(-9, 9, length, dtype=np.float32), np.ones(length, np.float32)
+
+    def launch():
+        return sigmoid_kernel[8](x, y, None, SigmoidTiling(length, length // 8, tile))
+
+    report = launch()
+    assert report.findings == []
+    seconds = min(timeit.repeat(launch, number=1, repeat=3))
+    tracemalloc.start()
+    launch()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    cells = length, tile, report.instructions, duration(seconds), duration(seconds / report.instructions)
+    print("|", " | ".join(map(str, cells)), f"| {peak / 2**20:.1f} MiB | {target} |")
+
+
+def estimates():
+    small, large = np.ones(5120, np.float16), np.ones(80 << 20, np.float16)
+    yield "Add, 5120 float16, 1 core, 10 tiles", 5.18, add[1](small, small, np.empty_like(small), 512, 2)
+    yield "Add, 80 Mi float16, 8 cores, tile 2048", 2050, add[8](large, large, np.empty_like(large), 2048, 2)
+    # Six buffers of this size would not fit in UB, so the measured kernel cannot have doubled them all.
+    yield "The same, tile 20480, single buffers", 892, add[8](large, large, np.empty_like(large), 20480, 1)
+    yield "Reading 8192 x 8192 float32, 40 cores", 350, read[40](np.zeros((8192, 8192), np.float32), 16384)
+
+
+def main():
+    print("| Elements | Tile | Instructions | Time | Each | Peak memory | Target |\n|--:|--:|--:|--:|--:|--:|--:|")
+    for row in [(16384, 128, "50 ms"), (163840, 128, ""), (1 << 24, 8192, "2 s"), (10 << 24, 8192, "")]:
+        speed_row(*row)
+    print("\n| Kernel on Ascend910B4 | Published | Estimated | Error | Estimated busy |\n|---|--:|--:|--:|---|")
+    with asc.options(soc="Ascend910B4"):
+        for name, published, report in estimates():
+            timeline = report.timeline
+            busy = ", ".join(f"{pipe} {timeline.busy[pipe]:.0%}" for pipe in ("MTE2", "MTE3", "V"))
+            error = timeline.microseconds / published - 1
+            print(f"| {name} | {published} µs | {timeline.microseconds:.4g} µs | {error:+.0%} | {busy} |")
+
+
+if __name__ == "__main__":
+    main()

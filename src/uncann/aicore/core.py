@@ -1,0 +1,177 @@
+"""One block's core while it runs, and how a call in a kernel finds it."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+
+from uncann.aicore import costs
+from uncann.aicore.findings import Findings, Rule, Severity, Site, Stop
+from uncann.aicore.pipes import HardEvent, Mark, Ordering, Pipe, S, V
+from uncann.aicore.timeline import Recorder, Span
+from uncann.base.dtypes import DType
+from uncann.base.errors import UncannValueError
+from uncann.base.socs import Soc
+
+if TYPE_CHECKING:
+    from uncann.aicore.global_memory import Allocation, GlobalMemory
+    from uncann.aicore.queues import TPipe
+    from uncann.aicore.unified_buffer import UnifiedBuffer
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+running = threading.local()
+
+
+class Issued(NamedTuple):
+    name: str
+    site: Site
+    block: int
+
+
+@dataclass
+class Shared:
+    """What the cores of one launch have in common."""
+
+    soc: Soc
+    block_dim: int
+    auto_sync: bool
+    tiling_key: int
+    findings: Findings
+    recorder: Recorder
+    memory: GlobalMemory
+    sync_all: Callable[[Core], None]
+    allocations: Sequence[Allocation] = ()
+    epoch: int = 0  # how many SyncAll calls all cores have passed
+    issued: list[Issued] = field(default_factory=list)  # by instruction number
+    stopped_by: Rule | None = None
+
+
+class Core:
+    def __init__(self, shared: Shared, block: int, ub: UnifiedBuffer, site: Site) -> None:
+        self.shared, self.soc, self.findings = shared, shared.soc, shared.findings
+        self.block, self.ub = block, ub
+        self.site = site  # of the call that is running
+        self.order = Ordering(len(shared.issued) - 1, shared.recorder.start_of(block))
+        self._call_time = costs.cycles(self.soc, costs.CALL_CYCLES)
+        self._scalar_since = self.order.free_at[S]
+
+        self.tpipe: TPipe | None = None
+        self.flags: dict[tuple[HardEvent, int], tuple[Mark, Site]] = {}
+        self.waits: dict[tuple[HardEvent, int], Site] = {}  # issued before their SetFlag
+        self.atomic: tuple[str, DType] | None = None
+        self.mask: Any = None  # as SetVectorMask left it; None is every lane
+        self.mask_counts = False
+        self.deq_scale: float | None = None
+
+        # The instruction that is running.
+        self.name, self.pipe, self.number, self.known = "", S, 0, self.order.known[S]
+
+    def warn(self, rule: Rule, message: str) -> None:
+        self.findings.add(rule, Severity.WARNING, self.site, message)
+
+    def error(self, rule: Rule, message: str) -> None:
+        """The card would go on, and be wrong."""
+        self.findings.add(rule, Severity.ERROR, self.site, message)
+
+    def fault(self, rule: Rule, message: str, *, site: Site | None = None, detail: str = "") -> NoReturn:
+        """The card would stop or hang, or the model cannot tell what it would do next."""
+        self.findings.add(rule, Severity.ERROR, site or self.site, message, tag="fault", detail=detail)
+        self.shared.stopped_by = rule
+        raise Stop
+
+    def refuse(self, rule: Rule, message: str) -> None:
+        """A fault after which the model can go on, and does if the rule is ignored."""
+        if rule not in self.findings.ignored:
+            self.fault(rule, message)
+
+    def at(self, site: Site) -> str:
+        return site.seen_from(self.site)
+
+    def count_call(self) -> None:
+        self.order.free_at[S] += self._call_time
+        self.shared.recorder.busy[S] += self._call_time
+
+    def wait(self, pipe: Pipe, mark: Mark) -> None:
+        if pipe is S:
+            self._close_scalar_span()
+        self.order.wait(pipe, mark)
+        if pipe is S:
+            self._scalar_since = self.order.free_at[S]
+
+    def drain(self, not_before: float = 0) -> None:
+        self.require_unblocked(Pipe.ALL)
+        self._close_scalar_span()
+        self.order.drain(not_before)
+        self._scalar_since = self.order.free_at[S]
+
+    def _close_scalar_span(self) -> None:
+        if (duration := self.order.free_at[S] - self._scalar_since) > 0:
+            self.shared.recorder.add(Span("scalar", self.site, self.block, S, self._scalar_since, duration))
+
+    def require_unblocked(self, pipe: Pipe) -> None:
+        for (event, number), site in self.waits.items():
+            if pipe in (event.value[1], Pipe.ALL):
+                self.fault(
+                    Rule.DEADLOCK,
+                    f"WaitFlag<{event.name}>({number}) blocks {event.value[1].name} for good: that flag is not set; "
+                    f"put SetFlag<{event.name}>({number}) before it, also for the first pass of a loop",
+                    site=site,
+                )
+
+    def begin(self, name: str, pipe: Pipe) -> None:
+        self.ub.require_fit(self)
+        self.require_unblocked(pipe)
+        self.name, self.pipe, self.number = name, pipe, len(self.shared.issued)
+        self.shared.issued.append(Issued(name, self.site, self.block))
+        self.known = self.order.issue_to(pipe)
+
+    def end(self, nanoseconds: float = 0, bytes_moved: int = 0) -> None:
+        pipe, free_at = self.pipe, self.order.free_at
+        self.ub.record(pipe, self.number)
+        self.order.last[pipe] = self.number
+        if pipe is not S:
+            start = max(free_at[pipe], free_at[S])
+            free_at[pipe] = start + nanoseconds
+            self.shared.recorder.busy[pipe] += nanoseconds
+            self.shared.recorder.add(Span(self.name, self.site, self.block, pipe, start, nanoseconds), bytes_moved)
+
+    def compiler_orders(self, other: Pipe) -> bool:
+        """Order this instruction after `other`'s work, if the vendor's compiler would do so by itself."""
+        if not self.shared.auto_sync or not (S in (other, self.pipe) or other is self.pipe is V):
+            return False
+        self.wait(self.pipe, self.order.mark(other))
+        return True
+
+    def race(self, place: str, writing: bool, other: Pipe, number: int, wrote: bool, same_bytes: bool) -> None:
+        """Report that this instruction is not ordered after instruction `number`, which ran on `other`."""
+        earlier = self.shared.issued[number]
+        if other is self.pipe:
+            remedy = f"put PipeBarrier<PIPE_{other.name}> between them"
+        else:
+            remedy = f"pass the tensor through a queue, or set and wait for {other.name}_{self.pipe.name} between them"
+        self.findings.add(
+            Rule.RACE,
+            Severity.WARNING if same_bytes else Severity.ERROR,
+            self.site,
+            f"{self.name} on {self.pipe.name} {'writes' if writing else 'reads'} {place} while {earlier.name} on "
+            f"{other.name} ({self.at(earlier.site)}) may still be {'writing' if wrote else 'reading'} there"
+            f"{', though both write the same bytes' * same_bytes}; {remedy}",
+            tag=earlier.site,
+        )
+
+
+def enter() -> Core:
+    """The running core, told which line of the kernel is calling."""
+    core: Core | None = getattr(running, "core", None)
+    if core is None:
+        raise UncannValueError("this call works only inside a kernel; launch one with kernel[block_dim](...)")
+    frame = sys._getframe(2)
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame = frame.f_back
+    core.site = Site(frame.f_code.co_filename, frame.f_lineno)
+    core.count_call()
+    return core

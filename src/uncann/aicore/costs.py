@@ -1,0 +1,44 @@
+"""Estimated nanoseconds, from Huawei's published throughput tables for the 910B1.
+
+The fixed costs and the way that cores share memory are fitted to four published measurements; see
+docs/kernels.md for the error against them.
+"""
+
+import bisect
+
+from uncann.base.socs import Soc
+
+LAUNCH_NANOSECONDS = 2000
+CALL_CYCLES = 25  # of the scalar pipe, for any call of the API
+_VECTOR_START_CYCLES = 36
+
+_COPY_BYTES = [1024 << shift for shift in range(8)]
+_GIB_PER_SECOND = {
+    "in": (7.3, 13.5, 23.6, 42.7, 68, 77, 77, 78),
+    "out": (11.4, 22.1, 37.9, 58, 87, 108, 111, 111),
+}
+_COPY_NANOSECONDS = {
+    direction: [size / (rate * 2**30) * 1e9 for size, rate in zip(_COPY_BYTES, rates, strict=True)]
+    for direction, rates in _GIB_PER_SECOND.items()
+}
+
+
+def cycles(soc: Soc, count: float) -> float:
+    return count * 1000 / soc.clock_mhz
+
+
+def vector(soc: Soc, repeats: int, cycles_per_repeat: float, steps: int = 1) -> float:
+    return cycles(soc, steps * _VECTOR_START_CYCLES + repeats * cycles_per_repeat)
+
+
+def copy(soc: Soc, direction: str, size: int, busy_cores: int) -> float:
+    """A copy pays for its own core's rate and then for its share of the memory's."""
+    times = _COPY_NANOSECONDS[direction]
+    above = bisect.bisect_left(_COPY_BYTES, size)
+    if above == 0:
+        alone = times[0]
+    elif above == len(times):
+        alone = times[-1] * size / _COPY_BYTES[-1]
+    else:
+        alone = times[above - 1] + (times[above] - times[above - 1]) * (size / _COPY_BYTES[above - 1] - 1)
+    return alone + size * busy_cores / soc.memory_gb_per_second

@@ -1,0 +1,94 @@
+"""The form of a row in the instruction table, and the steps that every instruction shares."""
+
+import functools
+import re
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from uncann.aicore import costs
+from uncann.aicore.core import Core
+from uncann.aicore.data import Bytes
+from uncann.aicore.findings import Rule
+from uncann.aicore.pipes import Pipe, V
+from uncann.backends.cpu._launcher import Launch, address_of
+from uncann.base import dtypes
+from uncann.base.dtypes import BFLOAT16, FLOAT16, DType, computed_in
+from uncann.base.socs import Family
+from uncann.engine.operands import Operand
+from uncann.engine.plans import Loop
+from uncann.ir.graph import capture, new_input
+from uncann.ir.simplify import simplify
+from uncann.ir.values import Value, cast
+
+_WITHOUT_BFLOAT16 = (Family.FIRST_910, Family.INFERENCE_310P, Family.KIRIN)
+
+
+@dataclass(frozen=True, eq=False)
+class Instruction:
+    name: str  # in C++
+    summary: str
+    run: Callable[..., Any]  # run(core, instruction, *arguments): the operand rules
+    dtypes: tuple[DType, ...] = ()  # on Atlas A2 and A3
+    # What it does to one element. 16-bit floats are given in float32, and the result is rounded once.
+    meaning: Callable[..., Any] | None = None
+    cycles: float | tuple[float, float] = 1  # for each repeat; a pair is for 16-bit and 32-bit elements
+    steps: int = 1  # vector instructions that a library call is made of
+    pipe: Pipe = V
+    absent_on: tuple[Family, ...] = ()
+
+    @property
+    def python_name(self) -> str:
+        name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", self.name).lower()
+        return name + "_" if name in ("and", "or", "not") else name
+
+    def dtypes_on(self, family: Family) -> tuple[DType, ...]:
+        if family in self.absent_on:
+            return ()
+        if family is Family.ASCEND_950 and FLOAT16 in self.dtypes and BFLOAT16 not in self.dtypes:
+            return (*self.dtypes, BFLOAT16)
+        return tuple(each for each in self.dtypes if each is not BFLOAT16 or family not in _WITHOUT_BFLOAT16)
+
+    def begin(self, core: Core, dtype: DType, pipe: Pipe | None = None) -> None:
+        core.begin(self.name, self.pipe if pipe is None else pipe)
+        allowed = self.dtypes_on(core.soc.family)
+        if not allowed:
+            core.refuse(Rule.UNSUPPORTED, f"{core.soc.name} has no {self.name}; choose another instruction or SoC")
+        elif dtype not in allowed:
+            core.refuse(
+                Rule.UNSUPPORTED,
+                f"{self.name} takes no {dtype} on {core.soc.name}, only {dtypes.listed(allowed)}; Cast to one of those",
+            )
+
+    def end(self, core: Core, dtype: DType, repeats: int) -> None:
+        cycles = self.cycles[dtype.size > 2] if isinstance(self.cycles, tuple) else self.cycles
+        core.end(costs.vector(core.soc, repeats, cycles, self.steps))
+
+
+@functools.cache
+def _compiled(
+    meaning: Callable[..., Value], inputs: tuple[tuple[DType, bool], ...], result: DType, modes: tuple[Hashable, ...]
+) -> Launch:
+    values = [new_input(dtype) for dtype, _ in inputs]
+    answer = meaning(*(cast(value, computed_in(value.dtype)) for value in values), *modes)
+    operands = [
+        Operand("", dtype, (2,), (0 if is_scalar else dtype.size,), 0, None)
+        for dtype, is_scalar in (*inputs, (result, False))
+    ]
+    return Loop(simplify(capture(values, [cast(answer, result)])), operands).compile()
+
+
+def evaluate(
+    meaning: Callable[..., Value] | None,
+    inputs: Sequence[tuple[Bytes, DType, bool]],
+    result: DType,
+    count: int,
+    *modes: Hashable,
+) -> Bytes:
+    """Run a meaning over `count` elements, compiled. An input is its bytes, its dtype and whether it is a scalar."""
+    launch = _compiled(meaning, tuple((dtype, is_scalar) for _, dtype, is_scalar in inputs), result, modes)
+    arrays = [np.ascontiguousarray(raw) for raw, _, _ in inputs] + [np.empty(count * result.size, np.uint8)]
+    launch.run(tuple(map(address_of, arrays)), count)
+    return arrays[-1]

@@ -1,0 +1,73 @@
+"""What can be judged only when a launch is over: whether its outputs are whole and sound."""
+
+import numpy as np
+
+from uncann.aicore.core import Shared
+from uncann.aicore.findings import Rule, Severity, Site
+from uncann.aicore.global_memory import Allocation, Use
+from uncann.aicore.history import Access, last_write
+
+
+def check_outputs(shared: Shared, kernel_site: Site) -> None:
+    for allocation in shared.allocations:
+        if allocation.use is Use.OUTPUT or (allocation.use is Use.ARGUMENT and allocation.last_write):
+            _check_written(shared, allocation, kernel_site)
+    for allocation, start, stop, site in shared.memory.dropped:
+        gaps = _gaps(shared, allocation, start, min(stop, allocation.size))
+        if gaps and allocation.use is not Use.WORKSPACE:
+            shared.findings.escalate(Rule.TRUNCATED_COPY, site, f"nothing else writes {allocation.describe(*gaps[0])}")
+
+
+def _gaps(shared: Shared, allocation: Allocation, start: int, stop: int) -> list[tuple[int, int]]:
+    gaps: list[tuple[int, int]] = []
+    base = allocation.address
+    for low, high, cell in shared.memory.history.cells(base + start, base + stop):
+        if last_write(cell) is None:
+            begins = gaps.pop()[0] if gaps and gaps[-1][1] == low - base else low - base
+            gaps.append((begins, high - base))
+    return gaps
+
+
+def _check_written(shared: Shared, allocation: Allocation, kernel_site: Site) -> None:
+    base = allocation.address
+    for low, high, cell in shared.memory.history.cells(base, base + allocation.size):
+        write = last_write(cell)
+        if write is not None and (doubts := write.doubts_in(low, high)) is not None:
+            worst = int(doubts.max())
+            affected = np.flatnonzero(doubts == worst) + (low - base)
+            _report_doubt(shared, allocation, write, worst, allocation.describe(affected[0], affected[-1] + 1))
+
+    if gaps := _gaps(shared, allocation, 0, allocation.size):
+        size = allocation.dtype.size
+        missing = sum(-(-(stop - start) // size) for start, stop in gaps)
+        shared.findings.add(
+            Rule.UNWRITTEN_OUTPUT,
+            Severity.ERROR if allocation.use is Use.OUTPUT else Severity.WARNING,
+            allocation.last_write or kernel_site,
+            f"nothing writes {missing} of {allocation.size // size} elements, the first being "
+            f"{allocation.describe(*gaps[0])}; check that the blocks and tiles add up to the length, tail included",
+            tag=allocation.name,
+        )
+
+
+def _report_doubt(shared: Shared, allocation: Allocation, write: Access, doubt: int, place: str) -> None:
+    findings, writer = shared.findings, shared.issued[write.number]
+    cause = findings.cause_of(doubt)
+    # A raw launch does not say what its outputs are. What it reads back or overruns may be scratch.
+    may_be_scratch = allocation.use is Use.ARGUMENT and (allocation.was_read_back or write.may_be_slack)
+    is_harmful = cause.is_harmful and not may_be_scratch
+    if cause.rule is not Rule.UNINITIALIZED:
+        harm = f"{cause.text} reach {place} ({writer.site.seen_from(cause.site)})"
+        if is_harmful and findings.has(cause.rule, cause.site):
+            findings.escalate(cause.rule, cause.site, harm)
+        elif is_harmful:
+            findings.add(cause.rule, Severity.ERROR, cause.site, f"{harm}; keep live data out of its way", tag="harm")
+        return
+    findings.add(
+        Rule.UNINITIALIZED,
+        Severity.ERROR if is_harmful else Severity.WARNING,
+        writer.site,
+        f"{writer.name} fills {place} with data that comes from {cause.text} ({cause.site.seen_from(writer.site)}); "
+        "write it first, or leave those lanes out",
+        tag=cause,
+    )

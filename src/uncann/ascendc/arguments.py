@@ -1,0 +1,55 @@
+"""The caller's arrays as global memory."""
+
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from uncann.aicore.global_memory import Allocation, Use
+from uncann.engine.operands import Operand
+from uncann.engine.overlap import overlaps_itself
+from uncann.interop import kinds
+from uncann.interop.library import Library
+
+
+def is_array(argument: object) -> bool:
+    return isinstance(argument, np.ndarray) or (
+        hasattr(type(argument), "__dlpack__") and not isinstance(argument, np.generic)
+    )
+
+
+class Placed:
+    """An array in global memory: its own bytes if they are dense, and otherwise a copy to write back."""
+
+    def __init__(self, name: str, array: Any, use: Use) -> None:
+        self._array = array
+        self.library: Library = kinds.library_of(name, array)
+        self.operand = operand = self.library.read(name, array)
+        self._elements = _elements_of(operand)
+        self._dense = np.ascontiguousarray(self._elements, self._elements.dtype.newbyteorder("="))
+        raw = self._dense.reshape(-1).view(np.uint8)
+        if use is Use.INPUT or not operand.writable or (operand.size and overlaps_itself(operand)):
+            raw.flags.writeable = False
+        self.allocation = Allocation(name, raw, operand.dtype, operand.shape, use)
+
+    def write_back(self) -> None:
+        if self.allocation.last_write is not None:
+            if not np.may_share_memory(self._dense, self._elements):
+                self._elements[...] = self._dense.reshape(self._elements.shape)
+            self.library.note_write(self._array)
+
+
+def _elements_of(operand: Operand) -> np.ndarray[Any, Any]:
+    """Any library's array as NumPy integers of the same width."""
+    dtype = np.dtype(f"u{operand.dtype.size}")
+    dtype = dtype.newbyteorder() if operand.byte_swapped else dtype
+    if not operand.size:
+        return np.empty(operand.shape, dtype)
+    interface = {
+        "version": 3,
+        "data": (operand.address, not operand.writable),
+        "typestr": dtype.str,
+        "shape": operand.shape,
+        "strides": operand.strides,
+    }
+    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=operand.owner))

@@ -1,0 +1,181 @@
+"""A custom operator: definition, shape inference, tiling and kernel, callable on arrays."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from uncann.aicore.data import POISON
+from uncann.aicore.global_memory import Use
+from uncann.aicore.launches import KernelError, Report
+from uncann.aicore.scalars import integer
+from uncann.aicore.tensors import element_type
+from uncann.ascendc import settings
+from uncann.ascendc.arguments import Placed
+from uncann.ascendc.kernels import Kernel
+from uncann.base import dtypes
+from uncann.base.dtypes import DType
+from uncann.base.errors import UncannError, UncannTypeError, UncannValueError
+from uncann.base.socs import Soc
+from uncann.engine import layout
+from uncann.engine.operands import Operand, Shape
+from uncann.interop import kinds
+
+Ranges = Mapping[str, tuple[float, float]]
+
+
+class TilingContext(NamedTuple):
+    """What a tiling function sees. `soc` has `name`, `cores` and `ub_bytes`."""
+
+    soc: Soc
+    input_shapes: tuple[Shape, ...]
+    input_dtypes: tuple[DType, ...]
+    output_shapes: tuple[Shape, ...]
+    output_dtypes: tuple[DType, ...]
+    attributes: Mapping[str, Any]
+
+
+class Tiling(NamedTuple):
+    """What a tiling function returns. `data` is the kernel's last argument."""
+
+    block_dim: int
+    data: Any = None
+    key: int = 0
+    workspace_bytes: int = 0
+
+
+class Tolerance(NamedTuple):
+    """An operator's claim: |result - reference| <= atol + rtol * |reference|."""
+
+    rtol: float = 0
+    atol: float = 0
+
+
+class Outcome(NamedTuple):
+    outputs: tuple[Any, ...]
+    report: Report | None  # None if the outputs are empty, so that nothing was launched
+    tiling: Tiling | None
+
+
+def same_shape(*shapes: Shape, **attributes: Any) -> Shape:
+    """Shape inference for inputs that must all have the output's shape."""
+    if len(set(shapes)) > 1:
+        raise UncannValueError(f"the inputs have the shapes {', '.join(map(str, shapes))}; they must be equal")
+    return shapes[0]
+
+
+def broadcast_shape(*shapes: Shape, **attributes: Any) -> Shape:
+    """Shape inference by NumPy's broadcasting."""
+    return layout.broadcast_shape(
+        [Operand(f"input {at}", dtypes.BOOL, each, (), 0, None) for at, each in enumerate(shapes)]
+    )
+
+
+@dataclass
+class Operator:
+    """The kernel's arguments are the inputs, the outputs, the workspace and the tiling data, in that order.
+
+    Each entry of `dtypes` is one supported combination: the inputs' dtypes and then the outputs'.
+    `infer_shape(*input_shapes, **attributes)` gives the shape of every output, or a list with one for each.
+    `reference(*arrays, **attributes)` gives the right answer, which the kernel claims to meet within the
+    `tolerance` for its output's dtype while each input is within its `input_range`. That maps an
+    input's name to its least and greatest value, or is a function of the inputs' dtypes that gives such a map.
+    """
+
+    name: str
+    _: KW_ONLY
+    inputs: Sequence[str]
+    outputs: Sequence[str]
+    dtypes: Sequence[Sequence[Any]]
+    tiling: Callable[[TilingContext], Tiling]
+    kernel: Kernel
+    infer_shape: Callable[..., Any] = same_shape
+    attributes: Mapping[str, Any] = field(default_factory=dict)  # with their defaults
+    reference: Callable[..., Any] | None = None
+    tolerance: Mapping[Any, Tolerance] = field(default_factory=dict)
+    input_range: Ranges | Callable[..., Ranges] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.kernel, Kernel):
+            raise UncannTypeError(f"{self.name}: 'kernel' is {self.kernel!r}; allowed: a function under @kernel")
+        count = len(self.inputs) + len(self.outputs)
+        for combination in self.dtypes:
+            if not isinstance(combination, list | tuple) or len(combination) != count:
+                raise UncannValueError(
+                    f"{self.name}: {combination!r} in 'dtypes' must list {count} dtypes, inputs first"
+                )
+        try:
+            self.kernel.signature.bind(*range(count + 2))
+        except TypeError:
+            wanted = ", ".join([*self.inputs, *self.outputs, "workspace", "tiling"])
+            raise UncannTypeError(
+                f"{self.name}: the kernel takes {self.kernel.signature}; it must take ({wanted})"
+            ) from None
+        self.dtypes = [tuple(map(element_type, combination)) for combination in self.dtypes]
+        self.tolerance = {element_type(dtype): claim for dtype, claim in self.tolerance.items()}
+
+    def ranges_for(self, *input_dtypes: Any) -> Ranges:
+        """The claimed range of the inputs, for one combination of dtypes."""
+        return self.input_range(*map(element_type, input_dtypes)) if callable(self.input_range) else self.input_range
+
+    def __call__(self, *arrays: Any, **attributes: Any) -> Any:
+        """The output, or a tuple of the outputs."""
+        outputs = self.run(*arrays, **attributes).outputs
+        return outputs[0] if len(outputs) == 1 else outputs
+
+    def run(self, *arrays: Any, **attributes: Any) -> Outcome:
+        """The outputs, with the launch's report and the tiling."""
+        try:
+            inputs, context = self._check(arrays, attributes)
+        except UncannError as error:
+            raise error.within(self.name) from None
+        library = max((each.library for each in inputs), key=lambda each: each.precedence, default=kinds.ARRAYS)
+        library = library if library.precedence > kinds.ARRAYS.precedence else kinds.ARRAYS
+
+        memories, outputs = [], []
+        for name, shape, dtype in zip(self.outputs, context.output_shapes, context.output_dtypes, strict=True):
+            memories.append(library.allocate(name, dtype, shape, layout.dense_strides(shape, dtype.size))[0])
+            outputs.append(Placed(name, memories[-1], Use.OUTPUT))
+            outputs[-1].allocation.dtype = dtype  # another library's bfloat16 is allocated as integers
+            outputs[-1].allocation.raw.fill(POISON)
+
+        report = tiling = None
+        if any(output.operand.size for output in outputs):
+            tiling = self.tiling(context)
+            if not isinstance(tiling, Tiling):
+                raise UncannTypeError(f"{self.name}: the tiling function returned {tiling!r}; allowed: a Tiling")
+            space = np.full(integer("workspace_bytes", tiling.workspace_bytes), POISON, np.uint8)
+            arguments = [*inputs, *outputs, Placed("workspace", space, Use.WORKSPACE), tiling.data]
+            try:
+                report = self.kernel.launch(tiling.block_dim, arguments, {}, tiling.key)
+            except KernelError as error:
+                error.add_note(f"{self.name} on the shapes {context.input_shapes}, with {tiling}")
+                raise
+        return Outcome(tuple(map(library.finish, memories, context.output_dtypes)), report, tiling)
+
+    def _check(self, arrays: Sequence[Any], attributes: Mapping[str, Any]) -> tuple[list[Placed], TilingContext]:
+        if len(arrays) != len(self.inputs):
+            raise UncannTypeError(f"it takes the {len(self.inputs)} inputs {', '.join(self.inputs)}, not {len(arrays)}")
+        if unknown := [name for name in attributes if name not in self.attributes]:
+            raise UncannTypeError(
+                f"it has no attribute {unknown[0]!r}; allowed: {', '.join(self.attributes) or 'none'}"
+            )
+        inputs = [Placed(name, array, Use.INPUT) for name, array in zip(self.inputs, arrays, strict=True)]
+        given = tuple(each.operand.dtype for each in inputs)
+        combination = next((each for each in self.dtypes if tuple(each[: len(given)]) == given), None)
+        if combination is None:
+            seen = ", ".join(f"{name!r} is {dtype}" for name, dtype in zip(self.inputs, given, strict=True))
+            allowed = ", ".join(f"({dtypes.listed(each[: len(given)])})" for each in self.dtypes)
+            raise UncannTypeError(f"{seen}; allowed: {allowed}")
+
+        attributes, shapes = {**self.attributes, **attributes}, tuple(each.operand.shape for each in inputs)
+        inferred = self.infer_shape(*shapes, **attributes)
+        is_one_shape = all(hasattr(each, "__index__") for each in inferred)
+        output_shapes = [inferred] * len(self.outputs) if is_one_shape else inferred
+        if len(output_shapes) != len(self.outputs):
+            raise UncannValueError(f"infer_shape returned {len(output_shapes)} shapes for {len(self.outputs)} outputs")
+        checked = tuple(tuple(integer("an output's length", length) for length in shape) for shape in output_shapes)
+        return inputs, TilingContext(
+            settings.current().chip, shapes, given, checked, tuple(combination[len(given) :]), attributes
+        )

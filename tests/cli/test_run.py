@@ -1,0 +1,98 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+PROGRAM = """\
+import sys
+import numpy as np
+from uncann import ascendc as asc
+
+@asc.kernel
+def copy(x, y, count):  # 拷贝
+    pipe, buffer = asc.TPipe(), asc.TBuf()
+    pipe.init_buffer(buffer, 64)
+    asc.duplicate(buffer.get(asc.float32), 1, 16)
+    asc.adds(buffer.get(asc.float32), buffer.get(asc.float32), 1, 16)
+    asc.pipe_barrier(asc.PIPE_ALL)
+    asc.data_copy(y, buffer.get(asc.float32), count)
+
+for _ in range(2):
+    try:
+        copy[1](*np.zeros((2, 16), np.float32), int(sys.argv[1]))
+    except asc.KernelError:
+        print("caught")
+"""
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run(*arguments, source=None):
+        (tmp_path / "my kernel.py").write_bytes(source or PROGRAM.encode())
+        command = [sys.executable, "-m", "uncann", "run", *map(str, arguments)]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        return done.returncode, done.stderr
+
+    return run
+
+
+def test_a_clean_run_with_a_soc_and_a_trace(run, tmp_path):
+    status, output = run("my kernel.py", "--soc", "ascend910_93", "--trace", "t.json", "--", 16)
+    assert status == 0
+    assert output.count("copy[1] on Ascend910_9391: no findings; estimated") == 2
+    events = json.loads((tmp_path / "t.json").read_text())["traceEvents"]
+    assert [each["args"]["at"] for each in events if each["name"] == "DataCopy"] == ["my kernel.py:12"] * 2
+
+
+def test_an_error_fails_the_run_even_if_caught_and_prints_once(run):
+    status, output = run("my kernel.py", "--", 12)
+    assert status == 1
+    assert output.count("my kernel.py:12: error: DataCopy of 12 float32") == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "count", "status", "words"),
+    [
+        ([], 8, 0, "warning: nothing writes 8"),
+        (["--strict"], 8, 1, "warning: nothing writes 8"),
+        (["--strict", "--ignore", "unwritten-output"], 8, 0, "no findings"),
+        (["--no-auto-sync"], 16, 1, "[race]"),
+        (["--ignore", "nothing"], 16, 2, "there is no rule 'nothing'"),
+        (["--soc", "A100"], 16, 2, "unknown SoC 'A100'"),
+        (["--trace", "no/such/folder.json"], 16, 2, "cannot write the trace"),
+        ([], "many", 1, "ValueError: invalid literal"),
+    ],
+)
+def test_options_and_exit_statuses(run, options, count, status, words):
+    outcome = run("my kernel.py", *options, "--", count)
+    assert outcome[0] == status
+    assert words in outcome[1]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gbk"])
+def test_sources_as_windows_saves_them(run, encoding):
+    status, output = run("my kernel.py", "--", 12, source=PROGRAM.replace("\n", "\r\n").encode(encoding))
+    assert status == 1
+    assert "my kernel.py:12: error: " in output
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [("missing.py", "No such file"), ("main.cpp", "not a Python program"), ("my kernel.py", "my kernel.py:2: ")],
+)
+def test_what_cannot_run(run, name, words):
+    status, output = run(name, source=b"\ndef (:")
+    assert status == 2
+    assert words in output
+    assert "Traceback" not in output
+
+
+@pytest.mark.parametrize(
+    "example", sorted(Path(__file__).parents[2].glob("examples/kernels/*.py")), ids=lambda path: path.stem
+)
+def test_the_examples(run, example):
+    status, output = run(example, "--strict")
+    assert status == 0
+    assert "no findings" in output
