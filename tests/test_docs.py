@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from uncann.aicore.findings import Rule
+from uncann.aicore.instructions.table import INSTRUCTIONS
+
 ROOT = Path(__file__).parent.parent
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PAGES = [page for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")) if BLOCK.search(page.read_text("utf-8"))]
@@ -27,3 +30,9 @@ def test_the_demo(python):
     assert len(errors) == 4
     assert max(errors) <= 2.5
     assert " 0 wrong" in output
+
+
+def test_the_manual_names_every_instruction_and_rule():
+    kernels, rules = ((ROOT / "docs" / name).read_text("utf-8") for name in ("kernels.md", "rules.md"))
+    assert [row.name for row in INSTRUCTIONS.values() if f"`{row.python_name}`" not in kernels] == []
+    assert [rule for rule in Rule if f"| `{rule}` |" not in rules] == []
