@@ -49,8 +49,9 @@ def milliseconds(function, inputs):
 
 def main():
     torch = importlib.import_module("torch") if importlib.util.find_spec("torch") else None
-    table = Table("Operator", box=box.SIMPLE_HEAD)
-    for heading in ["Largest error", "uncann", "NumPy", *["PyTorch"] * bool(torch)]:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    table.add_column("Operator", no_wrap=True)
+    for heading in ["Error", "uncann", "NumPy", *["PyTorch"] * bool(torch)]:
         table.add_column(heading, justify="right")
     table.title = f"16 Mi float32 elements, {uc.get_num_threads()} threads, each call allocating its result"
     table.caption = "In brackets: how many times as fast uncann is."

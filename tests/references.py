@@ -66,7 +66,8 @@ def wrapped(integers, dtype):
 def exact_float(name, *arrays):
     wide = np.longdouble if arrays[0].dtype == np.float64 else np.float64
     with np.errstate(all="ignore"):
-        return FLOAT_REFERENCES[name](*(array.astype(wide) for array in arrays))
+        # The product makes NaNs quiet. C99's pow(NaN, 0) is 1, but glibc's is NaN for a signalling one.
+        return FLOAT_REFERENCES[name](*(array.astype(wide) * wide(1) for array in arrays))
 
 
 def ulp_errors(result, exact):
