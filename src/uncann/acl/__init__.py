@@ -7,73 +7,22 @@ handles are integers, and None is the null pointer. The submodules are internal.
 
 from typing import TYPE_CHECKING, Any
 
-from uncann.acl.calls import aclGetRecentErrMsg
-from uncann.acl.constants import aclDataType, aclFormat, aclrtMemcpyKind, aclrtMemMallocPolicy
-from uncann.acl.descriptors import aclCreateScalar, aclCreateTensor, aclDestroyScalar, aclDestroyTensor
-from uncann.acl.devices import (
-    aclFinalize,
-    aclInit,
-    aclrtCreateStream,
-    aclrtDestroyStream,
-    aclrtGetDevice,
-    aclrtGetDeviceCount,
-    aclrtGetSocName,
-    aclrtResetDevice,
-    aclrtSetDevice,
-    aclrtSynchronizeDevice,
-    aclrtSynchronizeStream,
-)
-from uncann.acl.memory import (
-    aclrtFree,
-    aclrtFreeHost,
-    aclrtMalloc,
-    aclrtMallocHost,
-    aclrtMemcpy,
-    aclrtMemcpyAsync,
-)
-from uncann.acl.operators import ENTRY_POINTS as _ENTRY_POINTS
+from uncann.acl import calls, constants, copies, descriptions, devices, executors, memory, operators, streams, tensors
+from uncann.acl import values as _values
 from uncann.base import status as _status
 
-__all__ = [
-    "aclCreateScalar",
-    "aclCreateTensor",
-    "aclDataType",
-    "aclDestroyScalar",
-    "aclDestroyTensor",
-    "aclFinalize",
-    "aclFormat",
-    "aclGetRecentErrMsg",
-    "aclInit",
-    "aclrtCreateStream",
-    "aclrtDestroyStream",
-    "aclrtFree",
-    "aclrtFreeHost",
-    "aclrtGetDevice",
-    "aclrtGetDeviceCount",
-    "aclrtGetSocName",
-    "aclrtMalloc",
-    "aclrtMallocHost",
-    "aclrtMemMallocPolicy",
-    "aclrtMemcpy",
-    "aclrtMemcpyAsync",
-    "aclrtMemcpyKind",
-    "aclrtResetDevice",
-    "aclrtSetDevice",
-    "aclrtSynchronizeDevice",
-    "aclrtSynchronizeStream",
-]
+_MODULES = (calls, constants, copies, descriptions, devices, executors, memory, operators, streams, tensors, _values)
 
 # C's enumerations are unscoped, so their members are names of this module too.
-_derived = {
-    **_ENTRY_POINTS,
+_public = {
+    **{name: each for module in _MODULES for name, each in vars(module).items() if name.startswith("acl")},
+    **{name: each for module in _MODULES for name, each in getattr(module, "ENTRY_POINTS", {}).items()},
     **{name: code for name, code in vars(_status).items() if name.startswith("ACL")},
-    **aclDataType.__members__,
-    **aclFormat.__members__,
-    **aclrtMemcpyKind.__members__,
-    **aclrtMemMallocPolicy.__members__,
+    **{name: each for enumeration in constants.ENUMERATIONS for name, each in enumeration.__members__.items()},
+    **constants.FLAGS,
 }
-globals().update(_derived)
-__all__ += list(_derived)
+globals().update(_public)
+__all__ = list(_public)
 
 if TYPE_CHECKING:
 

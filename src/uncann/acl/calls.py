@@ -1,14 +1,17 @@
 """The calling convention: outputs first, a status last, and a message for aclGetRecentErrMsg."""
 
 import functools
-import itertools
 import operator
 import os
+import sys
 import threading
 from collections.abc import Callable
 from enum import IntEnum
-from typing import Any, Generic, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
+from uncann.acl.places import Place, locate
+from uncann.aicore import settings
+from uncann.aicore.findings import Finding, Rule, Severity, Site
 from uncann.base.errors import UncannError
 from uncann.base.status import (
     ACL_ERROR_INTERNAL_ERROR,
@@ -18,14 +21,16 @@ from uncann.base.status import (
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
-_Object = TypeVar("_Object")
 _Enumeration = TypeVar("_Enumeration", bound=IntEnum)
 
 # One call runs at a time. An operator uses every core anyway.
-_lock = threading.RLock()
-os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+lock = threading.RLock()
+os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
 _recent = threading.local()
-_handle_numbers = itertools.count(0x10000, 0x10)
+
+# The call that holds the lock.
+name = ""
+place: Place = Site("", 0)
 
 
 class Failure(UncannError):
@@ -36,31 +41,76 @@ class Failure(UncannError):
         self.status = status
 
 
+class WrongCall(TypeError):
+    """The wrong number of arguments, which in C would not compile."""
+
+
+class Misuse(UncannError):
+    """Ends an entry point like any error, and is a finding too, since programs often ignore the status."""
+
+    def __init__(self, rule: Rule, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.rule, self.status = rule, status
+
+
 def entry_point(
     on_failure: Callable[[int], Any] = int, invalid: int = ACL_ERROR_RT_PARAM_INVALID
 ) -> Callable[[Callable[_Parameters, _Result]], Callable[_Parameters, _Result]]:
-    """Make a function return `on_failure(status)` in place of raising. `invalid` is its usual status."""
+    """Make a function return `on_failure(status)` in place of raising. `invalid` is its usual status.
+
+    The result has the attribute `from_place`, which takes the caller's place before the arguments.
+    """
 
     def decorate(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
+        own_name = function.__name__
+
+        def from_place(caller: Place, /, *arguments: _Parameters.args, **keywords: _Parameters.kwargs) -> Any:
+            global name, place
+            with lock:
+                name, place = own_name, caller
+                try:
+                    return function(*arguments, **keywords)
+                except Exception as error:
+                    is_binding = type(error) is TypeError and error.__traceback__ and not error.__traceback__.tb_next
+                    if is_binding or isinstance(error, WrongCall):
+                        raise
+                    return on_failure(fail(error, invalid))
+
         @functools.wraps(function)
         def call(*arguments: _Parameters.args, **keywords: _Parameters.kwargs) -> Any:
-            try:
-                with _lock:
-                    return function(*arguments, **keywords)
-            except UncannError as error:
-                status, message = getattr(error, "status", invalid), str(error)
-            except MemoryError as error:
-                status, message = ACL_ERROR_RT_MEMORY_ALLOCATION, f"out of memory: {error}"
-            except Exception as error:
-                if isinstance(error, TypeError) and error.__traceback__ and not error.__traceback__.tb_next:
-                    raise  # the wrong number of arguments, which in C would not compile
-                status, message = ACL_ERROR_INTERNAL_ERROR, f"internal error: {error!r}"
-            _recent.message = f"{function.__name__}: {message} [{status}]"
-            return on_failure(status)
+            frame = sys._getframe(1)
+            return from_place(Site(frame.f_code.co_filename, frame.f_lineno), *arguments, **keywords)
 
+        vars(call).update(from_place=from_place, invalid=invalid)
         return call
 
     return decorate
+
+
+def fail(error: BaseException, invalid: int) -> int:
+    """The running call's status after an exception, which becomes the thread's message."""
+    if isinstance(error, UncannError):
+        status, message = getattr(error, "status", None) or invalid, str(error)
+    elif isinstance(error, MemoryError):
+        status, message = ACL_ERROR_RT_MEMORY_ALLOCATION, f"out of memory: {error}"
+    else:
+        status, message = ACL_ERROR_INTERNAL_ERROR, f"internal error: {error!r}"
+    if isinstance(error, Misuse):
+        report(error.rule, Severity.ERROR, f"{name}: {message} (status {status})")
+    else:
+        _recent.message = f"{name}: {message} [{status}]"
+    return status
+
+
+def report(rule: Rule, severity: Severity, message: str, where: Place | None = None, count: int = 1) -> Finding:
+    """Make a finding, by default at the running call."""
+    finding = Finding(rule.value, severity.value, *locate(place if where is None else where), message, count)
+    chosen = settings.current()
+    if rule not in chosen.ignored:
+        chosen.journal.note(finding, failed=severity is Severity.ERROR or chosen.strict)
+    if rule is not Rule.LEAK:
+        _recent.message = str(finding)
+    return finding
 
 
 def null_and_status(status: int) -> tuple[None, int]:
@@ -71,8 +121,9 @@ def null(status: int) -> None:
     return None
 
 
+@entry_point(null)
 def aclGetRecentErrMsg() -> str | None:
-    """Why the latest failing call of this thread failed. Reading the message clears it."""
+    """Why the latest failing call of this thread failed, or its latest finding. Reading the message clears it."""
     message: str | None = vars(_recent).pop("message", None)
     return message
 
@@ -92,33 +143,26 @@ def unsigned(name: str, given: Any) -> int:
     return number
 
 
+def address_from(name: str, given: Any) -> int:
+    return 0 if given is None else unsigned(name, given)
+
+
+def items_of(name: str, given: Any) -> tuple[Any, ...]:
+    try:
+        return () if given is None else tuple(given)
+    except TypeError:
+        raise UncannError(f"{name!r} is of type {type(given).__name__}; allowed: a sequence") from None
+
+
+def sizes(name: str, given: Any) -> tuple[int, ...]:
+    items = items_of(name, given)
+    if all(type(item) is int and 0 <= item < 2**63 for item in items):
+        return items
+    return tuple(unsigned(f"{name}[{at}]", item) for at, item in enumerate(items))
+
+
 def member(name: str, given: Any, enumeration: type[_Enumeration]) -> _Enumeration:
     try:
         return enumeration(operator.index(given))
     except (TypeError, ValueError):
         raise UncannError(f"{name!r} is {given!r}; allowed: a value of {enumeration.__name__}") from None
-
-
-class Handles(Generic[_Object]):
-    """Objects of one kind, by handle. No handle is used twice, so a stale one is always recognised."""
-
-    def __init__(self, kind: str, if_null: int) -> None:
-        self._kind, self._if_null = kind, if_null
-        self.live: dict[int, _Object] = {}
-
-    def add(self, created: _Object) -> int:
-        handle = next(_handle_numbers)
-        self.live[handle] = created
-        return handle
-
-    def get(self, name: str, handle: Any) -> _Object:
-        if is_null(handle):
-            raise Failure(self._if_null, f"{name!r} is null; allowed: {self._kind}")
-        if not isinstance(handle, int) or handle not in self.live:
-            seen = hex(handle) if isinstance(handle, int) else f"of type {type(handle).__name__}"
-            raise UncannError(f"{name!r} is {seen}; allowed: {self._kind}")
-        return self.live[handle]
-
-    def remove(self, name: str, handle: Any) -> _Object:
-        self.get(name, handle)
-        return self.live.pop(handle)

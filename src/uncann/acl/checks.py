@@ -1,70 +1,71 @@
-"""Phase one: what an aclnn entry point accepts on the current SoC, and the plan for it."""
+"""Phase one: what an aclnn entry point accepts on the current SoC."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from uncann.acl import descriptors, memory
 from uncann.acl.constants import aclFormat
-from uncann.acl.descriptors import Tensor
-from uncann.base import dtypes, socs
+from uncann.acl.tensors import DTYPES, Layout
+from uncann.base import dtypes
 from uncann.base.dtypes import DType
 from uncann.base.errors import UncannError
+from uncann.base.socs import Soc
 from uncann.engine.declarations import Aclnn, Operator, Role
 from uncann.engine.operands import Operand, from_number
-from uncann.engine.plans import Plan, check_cast
-from uncann.engine.signatures import Argument
+from uncann.engine.plans import check_cast, check_output
+from uncann.engine.signatures import Trace
 
 MAX_RANK = 8
 TENSOR_ROLES = (Role.OPERAND, Role.CONDITION)
 
 # These only name the axes of plain strided data. The other formats are blocked layouts.
-_PLAIN_FORMATS = tuple(
+PLAIN_FORMATS = tuple(
     aclFormat[f"ACL_FORMAT_{name}"] for name in ("ND", "NC", "NCL", "NCHW", "NHWC", "HWCN", "NCDHW", "NDHWC")
 )
 
 
-def plan_call(operator: Operator, spelling: Aclnn, given: Sequence[Any]) -> tuple[Plan, list[Operand]]:
-    """The plan for the arguments and `out`, and its tensors. Null pointers are reported first, as on a card."""
-    parameters = list(zip((*spelling.parameters, "out"), (*operator.roles, Role.OPERAND), given, strict=True))
-    tensors = {name: descriptors.tensors.get(name, each) for name, role, each in parameters if role in TENSOR_ROLES}
-    soc = socs.current()
+def check_call(
+    operator: Operator, spelling: Aclnn, soc: Soc, described: Sequence[Any]
+) -> tuple[Trace, list[Operand]]:
+    """From each tensor's layout and each attribute's value: the trace, and its operands with `out` last."""
     if soc.family not in spelling.families:
         raise UncannError(f"not offered on {soc.name}; allowed: {', '.join(spelling.families)} (set UNCANN_SOC)")
-    operands = {name: _operand(name, tensor, spelling, soc) for name, tensor in tensors.items()}
+    given = dict(zip((*spelling.parameters, "out"), described, strict=True))
+    operands = {name: _operand(name, each, spelling, soc) for name, each in given.items() if isinstance(each, Layout)}
     _check_agreement(operands, spelling)
 
-    arguments = [operands.get(name) or _attribute(name, role, each) for name, role, each in parameters[:-1]]
+    arguments = [
+        operands.get(name) or (from_number(name, float.fromhex(each)) if isinstance(each, str) else each)
+        for name, each in list(given.items())[:-1]
+    ]
     inputs = [argument for argument in arguments if isinstance(argument, Operand)]
     trace, out = operator.trace(arguments, ranked=False), operands["out"]
     check_cast(trace, out, spelling.dtypes_on(soc.family, out=True))
-    return Plan(trace, inputs, out), list(operands.values())
+    check_output(trace, inputs, out)
+    return trace, [*inputs, out]
 
 
-def _operand(name: str, tensor: Tensor, spelling: Aclnn, soc: socs.Soc) -> Operand:
-    dtype = _dtype(name, tensor, spelling.dtypes_on(soc.family, out=name == "out"), soc)
-    formats = _PLAIN_FORMATS[:1] if spelling.only_nd_format else _PLAIN_FORMATS
-    if tensor.format not in formats:
-        allowed = ", ".join(each.name for each in formats)
-        raise UncannError(f"{name!r} has the format {tensor.format.name}; allowed: {allowed}")
-    if len(tensor.shape) > MAX_RANK:
-        raise UncannError(f"{name!r} has {len(tensor.shape)} dimensions; allowed: at most {MAX_RANK}")
-
-    strides = tuple(stride * dtype.size for stride in tensor.strides)
-    operand = Operand(name, dtype, tensor.shape, strides, tensor.address + tensor.offset * dtype.size, None)
-    # A tensor may be described before it has memory. Phase two refuses to run without it.
-    if not tensor.address or not operand.size:
-        return operand
-    return operand._replace(owner=memory.device_block(name, tensor.address, operand.bounds[1] - tensor.address))
+def _operand(name: str, layout: Layout, spelling: Aclnn, soc: Soc) -> Operand:
+    allowed = spelling.dtypes_on(soc.family, out=name == "out")
+    return operand_for(name, layout, allowed, soc, PLAIN_FORMATS[:1] if spelling.only_nd_format else PLAIN_FORMATS)
 
 
-def _dtype(name: str, tensor: Tensor, allowed: Sequence[DType], soc: socs.Soc) -> DType:
-    dtype = descriptors.DTYPES.get(tensor.data_type)
+def operand_for(
+    name: str, layout: Layout, allowed: Sequence[DType], soc: Soc, formats: Sequence[aclFormat] = PLAIN_FORMATS
+) -> Operand:
+    """Its address counts from `tensorData`, which phase one does not look at."""
+    dtype = DTYPES.get(layout.data_type)
     if dtype is None or dtype not in allowed:
-        seen = f"{dtype} ({tensor.data_type.name})" if dtype else tensor.data_type.name
+        seen = f"{dtype} ({layout.data_type.name})" if dtype else layout.data_type.name
         raise UncannError(f"{name!r} has the dtype {seen}; allowed on {soc.name}: {dtypes.listed(allowed)}")
-    return dtype
+    if layout.format not in formats:
+        names = ", ".join(each.name for each in formats)
+        raise UncannError(f"{name!r} has the format {layout.format.name}; allowed: {names}")
+    if len(layout.shape) > MAX_RANK:
+        raise UncannError(f"{name!r} has {len(layout.shape)} dimensions; allowed: at most {MAX_RANK}")
+    strides = tuple(stride * dtype.size for stride in layout.strides)
+    return Operand(name, dtype, layout.shape, strides, layout.offset * dtype.size, None)
 
 
 def _check_agreement(operands: Mapping[str, Operand], spelling: Aclnn) -> None:
@@ -80,10 +81,11 @@ def _check_agreement(operands: Mapping[str, Operand], spelling: Aclnn) -> None:
             )
 
 
-def _attribute(name: str, role: Role, given: Any) -> Argument:
+def attribute(name: str, role: Role, given: Any) -> bool | str:
+    """A flag, or a number in hexadecimal, which as a key tells the two zeros apart and lets NaN equal itself."""
     if not isinstance(given, int | float | np.floating | np.integer | np.bool_):
         wanted = "a bool" if role is Role.FLAG else "a real number"
         raise UncannError(f"{name!r} is of type {type(given).__name__}; allowed: {wanted}")
     if isinstance(given, int) and given.bit_length() > 1023:
         raise UncannError(f"{name!r} is too large for a double")
-    return bool(given) if role is Role.FLAG else from_number(name, float(given))
+    return bool(given) if role is Role.FLAG else float(given).hex()

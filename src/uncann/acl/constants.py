@@ -76,3 +76,54 @@ class aclrtMemMallocPolicy(IntEnum):
     ACL_MEM_MALLOC_HUGE1G_ONLY_P2P = 7
     ACL_MEM_TYPE_LOW_BAND_WIDTH = 0x100
     ACL_MEM_TYPE_HIGH_BAND_WIDTH = 0x1000
+
+
+class aclrtMemAttr(IntEnum):
+    ACL_DDR_MEM = 0
+    ACL_HBM_MEM = 1
+    ACL_DDR_MEM_HUGE = 2
+    ACL_DDR_MEM_NORMAL = 3
+    ACL_HBM_MEM_HUGE = 4
+    ACL_HBM_MEM_NORMAL = 5
+
+
+class aclrtRunMode(IntEnum):
+    ACL_DEVICE = 0
+    ACL_HOST = 1
+
+
+class aclrtEventRecordedStatus(IntEnum):
+    ACL_EVENT_RECORDED_STATUS_NOT_READY = 0
+    ACL_EVENT_RECORDED_STATUS_COMPLETE = 1
+
+
+class aclrtEventWaitStatus(IntEnum):
+    ACL_EVENT_WAIT_STATUS_COMPLETE = 0
+    ACL_EVENT_WAIT_STATUS_NOT_READY = 1
+
+
+class aclrtStreamStatus(IntEnum):
+    ACL_STREAM_STATUS_COMPLETE = 0
+    ACL_STREAM_STATUS_NOT_READY = 1
+
+
+class aclopEngineType(IntEnum):
+    ACL_ENGINE_SYS = 0
+    ACL_ENGINE_AICORE = 1
+    ACL_ENGINE_VECTOR = 2
+
+
+class aclopCompileType(IntEnum):
+    ACL_COMPILE_SYS = 0
+    ACL_COMPILE_UNREGISTERED = 1
+
+
+ENUMERATIONS = tuple(each for each in IntEnum.__subclasses__() if each.__module__ == __name__)
+
+FLAGS = {
+    "ACL_EVENT_SYNC": 1,
+    "ACL_EVENT_CAPTURE_STREAM_PROGRESS": 2,
+    "ACL_EVENT_TIME_LINE": 8,
+    "ACL_STREAM_FAST_LAUNCH": 1,
+    "ACL_STREAM_FAST_SYNC": 2,
+}

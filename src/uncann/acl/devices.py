@@ -1,164 +1,235 @@
-"""Initialisation, devices and streams.
-
-A stream is a deferred queue. Its work runs, in order, when something waits for it, so a program that
-forgets to wait fails the same way every time.
-"""
+"""Initialisation, devices and contexts."""
 
 import numbers
 import os
 import threading
-from collections import deque
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from weakref import WeakSet
 
-from uncann.acl.calls import Failure, Handles, entry_point, is_null, null, null_and_status
-from uncann.base import socs, status
+from uncann.acl import calls, ordering
+from uncann.acl.calls import Failure, entry_point, null, null_and_status
+from uncann.acl.constants import aclrtRunMode
+from uncann.acl.handles import Handles
+from uncann.acl.ordering import Stream
+from uncann.aicore import settings
+from uncann.base import status
+from uncann.base.errors import UncannError
 from uncann.base.status import ACL_SUCCESS
 
 DEVICE_COUNT = 8
-# A card blocks the launching thread when its queue is full. Here the oldest work is done instead.
-_QUEUE_DEPTH = 1024
+_VERSION = (1, 12, 0)  # of the interface, which is not CANN's release number
 
 
-@dataclass(eq=False)
-class Stream:
-    device: int
+class Context:
+    def __init__(self, device: int) -> None:
+        self.device = device
+        self.default_stream = Stream(device)
+        self.streams = WeakSet([self.default_stream])
+        self.handle = _contexts.add(self)
 
-
-class _Work(NamedTuple):
-    stream: Stream
-    run: Callable[[], object]
+    def end(self) -> None:
+        """Its work is finished first, and its streams end with it."""
+        for stream in list(self.streams):
+            ordering.finish(stream.clock)
+            stream.ended_by = (calls.name, calls.place)
+        _contexts.remove("context", self.handle)
 
 
 @dataclass
-class _Runtime:
-    initialised: bool = False
-    finalised: bool = False
-    thread: threading.local = field(default_factory=threading.local)
-    queue: deque[_Work] = field(default_factory=deque)  # of all streams, in the order of submission
+class _Device:
+    default_context: Context
+    users: int = 0  # aclrtSetDevice calls that no aclrtResetDevice has undone
+    peers: set[int] = field(default_factory=set)
 
 
-_runtime = _Runtime()
-_streams = Handles[Stream]("a stream that is not yet destroyed", status.ACL_ERROR_RT_PARAM_INVALID)
-_default_streams = [Stream(device) for device in range(DEVICE_COUNT)]
+class _Thread(threading.local):
+    context: Context | None = None
 
 
-def current_device() -> int:
-    device: int | None = getattr(_runtime.thread, "device", None)
-    if device is None:
+_contexts = Handles[Context]("context", "aclrtCreateContext", "aclrtDestroyContext", status.ACL_ERROR_RT_CONTEXT_NULL)
+_devices: dict[int, _Device] = {}
+_thread = _Thread()
+_is_initialised = _is_finalised = False
+
+
+def context_if_any() -> Context | None:
+    context = _thread.context
+    return context if context is not None and context.handle in _contexts.live else None
+
+
+def current_context() -> Context:
+    if (context := context_if_any()) is None:
         raise Failure(status.ACL_ERROR_RT_CONTEXT_NULL, "this thread has no device; call aclrtSetDevice first")
-    return device
+    return context
 
 
-def stream_of(handle: int | None) -> Stream:
-    return _default_streams[current_device()] if is_null(handle) else _streams.get("stream", handle)
+def can_reach(device: int, other: int | None) -> bool:
+    return device == other or (device in _devices and other in _devices[device].peers)
 
 
-def submit(stream: Stream, run: Callable[[], object]) -> None:
-    if len(_runtime.queue) >= _QUEUE_DEPTH:
-        _runtime.queue.popleft().run()
-    _runtime.queue.append(_Work(stream, run))
-
-
-def drain(chosen: Callable[[Stream], bool] = lambda stream: True) -> None:
-    queue, skipped = _runtime.queue, list[_Work]()
-    try:
-        while queue:
-            work = queue.popleft()
-            if chosen(work.stream):
-                work.run()
-            else:
-                skipped.append(work)
-    finally:
-        queue.extendleft(reversed(skipped))
-
-
-def _check_device(device: object) -> None:
+def _checked(name: str, device: object) -> int:
     if not isinstance(device, numbers.Integral) or not 0 <= int(device) < DEVICE_COUNT:
-        raise Failure(
-            status.ACL_ERROR_RT_INVALID_DEVICEID,
-            f"'deviceId' is {device!r}; allowed: 0 to {DEVICE_COUNT - 1}",
-        )
+        raise Failure(status.ACL_ERROR_RT_INVALID_DEVICEID, f"{name!r} is {device!r}; allowed: 0 to {DEVICE_COUNT - 1}")
+    return int(device)
+
+
+def _opened(device: int) -> _Device:
+    if device not in _devices:
+        _devices[device] = _Device(Context(device))
+        del _contexts.origins[_devices[device].default_context.handle]  # the runtime's own is no leak
+    return _devices[device]
 
 
 @entry_point(invalid=status.ACL_ERROR_INVALID_PARAM)
 def aclInit(configPath: str | os.PathLike[str] | None = None) -> int:
-    """Start the runtime. The configuration file sets dumping and profiling on a card; it is not read here."""
-    if _runtime.initialised:
+    """Start the runtime. The configuration file sets dumping and profiling on a card; here it must only exist."""
+    global _is_initialised, _is_finalised
+    if _is_initialised:
         raise Failure(status.ACL_ERROR_REPEAT_INITIALIZE, "already initialised; call aclFinalize first")
-    socs.current()  # a misspelt UNCANN_SOC is best reported here
-    _runtime.initialised, _runtime.finalised = True, False
+    if configPath and not os.path.isfile(configPath):
+        raise Failure(status.ACL_ERROR_INVALID_FILE, f"'configPath' is {os.fspath(configPath)!r}, which is no file")
+    settings.current().chip  # noqa: B018  (a misspelt setting is best reported here)
+    _is_initialised, _is_finalised = True, False
     return ACL_SUCCESS
 
 
 @entry_point()
 def aclFinalize() -> int:
     """Finish all queued work and stop the runtime. aclInit may start it again."""
-    if _runtime.finalised:
+    global _is_initialised, _is_finalised
+    if _is_finalised:
         raise Failure(status.ACL_ERROR_REPEAT_FINALIZE, "already finalised")
-    drain()
-    _streams.live.clear()
-    _runtime.initialised, _runtime.finalised, _runtime.thread = False, True, threading.local()
+    for context in list(_contexts.live.values()):
+        context.end()
+    _devices.clear()
+    _is_initialised, _is_finalised = False, True
+    return ACL_SUCCESS
+
+
+@entry_point()
+def aclnnInit(configPath: str | os.PathLike[str] | None = None) -> int:
+    """The operators need no start of their own."""
+    return ACL_SUCCESS
+
+
+@entry_point()
+def aclnnFinalize() -> int:
     return ACL_SUCCESS
 
 
 @entry_point(null)
 def aclrtGetSocName() -> str | None:
     """The chip that UNCANN_SOC selects."""
-    return socs.current().name
+    return settings.current().chip.name
 
 
+@entry_point()
+def aclrtGetVersion() -> tuple[int, int, int, int]:
+    return (*_VERSION, ACL_SUCCESS)
+
+
+@entry_point()
+def aclrtGetRunMode() -> tuple[int, int]:
+    return aclrtRunMode.ACL_HOST, ACL_SUCCESS
+
+
+@entry_point()
 def aclrtGetDeviceCount() -> tuple[int, int]:
     return DEVICE_COUNT, ACL_SUCCESS
 
 
 @entry_point()
 def aclrtSetDevice(deviceId: int) -> int:
-    """Choose the calling thread's device."""
-    _check_device(deviceId)
-    _runtime.thread.device = deviceId
+    """Give the calling thread the device's default context."""
+    device = _opened(_checked("deviceId", deviceId))
+    device.users += 1
+    _thread.context = device.default_context
     return ACL_SUCCESS
 
 
 @entry_point(null_and_status)
 def aclrtGetDevice() -> tuple[int | None, int]:
-    return current_device(), ACL_SUCCESS
+    return current_context().device, ACL_SUCCESS
 
 
 @entry_point()
 def aclrtResetDevice(deviceId: int) -> int:
-    """Finish the device's work, and leave the calling thread without it."""
-    _check_device(deviceId)
-    drain(lambda stream: stream.device == deviceId)
-    if getattr(_runtime.thread, "device", None) == deviceId:
-        _runtime.thread.device = None
+    """Finish the device's work and undo one aclrtSetDevice. The last one ends the default context."""
+    _finish(_checked("deviceId", deviceId))
+    if (device := _devices.get(deviceId)) is not None:
+        device.users -= 1
+        if device.users <= 0:
+            _devices.pop(deviceId).default_context.end()
     return ACL_SUCCESS
 
 
-@entry_point(null_and_status)
-def aclrtCreateStream() -> tuple[int | None, int]:
-    return _streams.add(Stream(current_device())), ACL_SUCCESS
+def _finish(device: int) -> None:
+    for stream in ordering.busy_streams():
+        if stream.device == device:
+            ordering.finish(stream.clock)
 
 
-@entry_point()
-def aclrtDestroyStream(stream: int) -> int:
-    """Finish the stream's work and destroy it."""
-    destroyed = _streams.remove("stream", stream)
-    drain(lambda each: each is destroyed)
-    return ACL_SUCCESS
-
-
-@entry_point()
-def aclrtSynchronizeStream(stream: int | None) -> int:
-    """Finish the stream's work. None is the default stream."""
-    wanted = stream_of(stream)
-    drain(lambda each: each is wanted)
+def synchronize() -> int:
+    device = current_context().device
+    _finish(device)
+    contexts = [context for context in _contexts.live.values() if context.device == device]
+    ordering.raise_fault([stream for context in contexts for stream in context.streams])
     return ACL_SUCCESS
 
 
 @entry_point()
 def aclrtSynchronizeDevice() -> int:
-    device = current_device()
-    drain(lambda stream: stream.device == device)
+    return synchronize()
+
+
+@entry_point()
+def aclrtSynchronizeDeviceWithTimeout(timeout: int) -> int:
+    """The limit is for a card's speed, so it never ends the wait here."""
+    return synchronize()
+
+
+@entry_point(null_and_status)
+def aclrtDeviceCanAccessPeer(deviceId: int, peerDeviceId: int) -> tuple[int | None, int]:
+    return int(_checked("deviceId", deviceId) != _checked("peerDeviceId", peerDeviceId)), ACL_SUCCESS
+
+
+@entry_point()
+def aclrtDeviceEnablePeerAccess(peerDeviceId: int, flags: int = 0) -> int:
+    """Let the current device's operators use the peer's memory."""
+    _opened(current_context().device).peers.add(_checked("peerDeviceId", peerDeviceId))
     return ACL_SUCCESS
+
+
+@entry_point()
+def aclrtDeviceDisablePeerAccess(peerDeviceId: int) -> int:
+    _opened(current_context().device).peers.discard(_checked("peerDeviceId", peerDeviceId))
+    return ACL_SUCCESS
+
+
+@entry_point(null_and_status)
+def aclrtCreateContext(deviceId: int) -> tuple[int | None, int]:
+    """A new context, which becomes the calling thread's."""
+    _thread.context = Context(_checked("deviceId", deviceId))
+    return _thread.context.handle, ACL_SUCCESS
+
+
+@entry_point()
+def aclrtDestroyContext(context: int) -> int:
+    ended = _contexts.get("context", context)
+    if context not in _contexts.origins:
+        raise UncannError("'context' is a device's default context; aclrtResetDevice ends that")
+    ended.end()
+    if _thread.context is ended and ended.device in _devices:
+        _thread.context = _devices[ended.device].default_context
+    return ACL_SUCCESS
+
+
+@entry_point()
+def aclrtSetCurrentContext(context: int) -> int:
+    _thread.context = _contexts.get("context", context)
+    return ACL_SUCCESS
+
+
+@entry_point(null_and_status)
+def aclrtGetCurrentContext() -> tuple[int | None, int]:
+    return current_context().handle, ACL_SUCCESS

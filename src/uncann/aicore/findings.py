@@ -20,6 +20,10 @@ class Rule(StrEnum):
     QUEUE = "queue"
     ALIASING = "aliasing"
     UNSUPPORTED = "unsupported"
+    # On the host:
+    USE_AFTER_FREE = "use-after-free"
+    UNSYNCHRONIZED = "unsynchronized"
+    LEAK = "leak"
 
 
 class Severity(StrEnum):
@@ -29,10 +33,13 @@ class Severity(StrEnum):
 
 class Site(NamedTuple):
     file: str
-    line: int
+    line: int  # 0 for a place in a binary that has no debug information
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.file
 
     def seen_from(self, other: "Site") -> str:
-        return f"line {self.line}" if self.file == other.file else f"{self.file}:{self.line}"
+        return f"line {self.line}" if self.file == other.file else str(self)
 
 
 @dataclass
@@ -47,7 +54,7 @@ class Finding:
 
     def __str__(self) -> str:
         times = f" ({self.count} times)" if self.count > 1 else ""
-        head = f"{self.file}:{self.line}: {self.severity}: {self.message}{times} [{self.rule}]"
+        head = f"{Site(self.file, self.line)}: {self.severity}: {self.message}{times} [{self.rule}]"
         return "\n    ".join([head, *self.detail.splitlines()])
 
 

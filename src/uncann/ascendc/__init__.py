@@ -54,7 +54,7 @@ from uncann.ascendc.calls import (
 )
 from uncann.ascendc.kernels import Kernel, kernel
 from uncann.ascendc.operators import Operator, Outcome, Tiling, TilingContext, Tolerance, broadcast_shape, same_shape
-from uncann.ascendc.settings import options
+from uncann.aicore.settings import options
 from uncann.base import dtypes as _dtypes
 
 QuePosition = TPosition

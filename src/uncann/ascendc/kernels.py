@@ -5,12 +5,12 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from uncann.aicore import settings
 from uncann.aicore.findings import Site
 from uncann.aicore.global_memory import Use
 from uncann.aicore.launches import MAX_BLOCKS, KernelError, Launch, Report
 from uncann.aicore.scalars import integer
 from uncann.aicore.tensors import GlobalTensor
-from uncann.ascendc import settings
 from uncann.ascendc.arguments import Placed, is_array
 from uncann.base.errors import UncannError, UncannTypeError, UncannValueError
 
@@ -88,7 +88,7 @@ class Kernel:
             for array in arrays:
                 array.write_back()
         failed = bool(report.errors or (chosen.strict and report.findings))
-        chosen.listener(report, failed)
+        chosen.journal.launched(report, failed=failed)
         if failed:
             raise KernelError(report)
         return report

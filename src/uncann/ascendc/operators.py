@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from uncann.aicore import settings
 from uncann.aicore.data import POISON
 from uncann.aicore.global_memory import Use
 from uncann.aicore.launches import KernelError, Report
 from uncann.aicore.scalars import integer
 from uncann.aicore.tensors import element_type
-from uncann.ascendc import settings
 from uncann.ascendc.arguments import Placed
 from uncann.ascendc.kernels import Kernel
 from uncann.base import dtypes

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from uncann.cli.describe import info, ops
-from uncann.cli.run import run
+from uncann.cli.run import WithProgramArguments, env, run
 
 app = typer.Typer(
     help="CANN's element-wise operator stack, without the card.",
@@ -29,6 +29,7 @@ def _main(
     pass
 
 
-app.command()(run)
+app.command(cls=WithProgramArguments)(run)
+app.command()(env)
 app.command()(ops)
 app.command()(info)

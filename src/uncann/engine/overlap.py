@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from uncann.base.dtypes import UINT8
 from uncann.engine.layout import broadcast_strides
 from uncann.engine.operands import Operand
 
@@ -23,6 +24,17 @@ def must_copy(source: Operand, out: Operand) -> bool:
         and broadcast_strides(source, out.shape) == broadcast_strides(out, out.shape)
     )
     return not in_place and _share(_footprint(source), _footprint(out))
+
+
+def share_memory(first: Operand | tuple[int, int], second: Operand | tuple[int, int]) -> bool:
+    """For operands, or ranges of addresses, whose bounds are known to meet."""
+    if not isinstance(first, Operand) and not isinstance(second, Operand):
+        return True
+    one, other = (
+        each if isinstance(each, Operand) else Operand("", UINT8, (each[1] - each[0],), (1,), each[0], None)
+        for each in (first, second)
+    )
+    return _share(_footprint(one), _footprint(other))
 
 
 def overlaps_itself(operand: Operand) -> bool:

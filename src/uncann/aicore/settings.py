@@ -1,22 +1,15 @@
-"""How launches are checked, and who hears of their reports."""
+"""How a program is checked, and who hears of the findings."""
 
 import contextlib
-import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from uncann.aicore.findings import Rule
-from uncann.aicore.launches import Report
+from uncann.aicore.journal import Journal, LibraryJournal
 from uncann.base import socs
 from uncann.base.errors import UncannValueError
 from uncann.base.socs import Soc
-
-
-def print_warnings(report: Report, failed: bool) -> None:
-    """A failed launch says it all in its exception."""
-    for finding in () if failed else report.findings:
-        print(finding, file=sys.stderr)
 
 
 @dataclass(frozen=True)
@@ -25,7 +18,7 @@ class Settings:
     auto_sync: bool = True
     strict: bool = False
     ignored: tuple[str, ...] = ()
-    listener: Callable[[Report, bool], None] = print_warnings
+    journal: Journal = field(default_factory=LibraryJournal)
 
     @property
     def chip(self) -> Soc:

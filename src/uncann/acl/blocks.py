@@ -1,0 +1,128 @@
+"""Allocations. Each is a mapping of its own, with a gap behind it, and its address is not reused soon."""
+
+import bisect
+import contextlib
+import mmap
+from collections import deque
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from uncann.acl import calls
+from uncann.acl.calls import Misuse
+from uncann.acl.places import Place, locate
+from uncann.aicore.data import BLOCK, Bytes, align_up
+from uncann.aicore.findings import Rule
+from uncann.backends.cpu._launcher import address_of
+
+DEVICE_BYTES = 64 << 30
+_GAP = 64 << 10  # so that an overrun does not land in a neighbour and look valid
+_LARGE = 4 << 20
+# A freed block keeps its address, and a large one no memory, until this many more have been freed.
+_QUARANTINE_BLOCKS = 1024
+_QUARANTINE_BYTES = 4 << 30
+
+
+@dataclass(eq=False, slots=True)
+class Block:
+    address: int
+    size: int
+    reserved: int  # with the padding
+    device: int | None  # None for page-locked host memory
+    origin: Place
+    mapping: mmap.mmap
+    raw: Bytes  # the whole mapping
+    freed_at: Place | None = None
+    is_written: bool = False
+    pending: dict[Any, Any] = field(default_factory=dict)  # the queued work that uses it; see ordering.py
+
+    def __str__(self) -> str:
+        return f"the {self.size} bytes from {locate(self.origin)}"
+
+
+_blocks: dict[int, Block] = {}
+_starts: list[int] = []  # sorted
+_quarantine: deque[Block] = deque()
+_used: dict[int | None, int] = {}
+_quarantined_bytes = 0
+
+
+def live() -> list[Block]:
+    return [block for block in _blocks.values() if block.freed_at is None]
+
+
+def bytes_used(device: int) -> int:
+    return _used.get(device, 0)
+
+
+def allocate(size: int, device: int | None, padding: int = BLOCK) -> Block:
+    """As on the card, a device's block is rounded up to 32 bytes and has `padding` more."""
+    reserved = size if device is None else align_up(size, BLOCK) + padding
+    if device is not None and bytes_used(device) + reserved > DEVICE_BYTES:
+        raise MemoryError(f"{size} bytes were asked for, and the device has {DEVICE_BYTES - bytes_used(device)} free")
+    try:
+        mapping = mmap.mmap(-1, reserved + _GAP, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
+    except (OSError, OverflowError):
+        raise MemoryError(f"this machine cannot give {size} bytes") from None
+    if size >= _LARGE:
+        with contextlib.suppress(AttributeError, OSError):
+            mapping.madvise(mmap.MADV_HUGEPAGE)
+    raw = np.frombuffer(mapping, np.uint8)
+    block = Block(address_of(raw), size, reserved, device, calls.place, mapping, raw)
+    _blocks[block.address] = block
+    bisect.insort(_starts, block.address)
+    _used[device] = _used.get(device, 0) + reserved
+    return block
+
+
+def release(block: Block) -> None:
+    global _quarantined_bytes
+    block.freed_at = calls.place
+    _used[block.device] -= block.reserved
+    if block.size > mmap.PAGESIZE:
+        block.mapping.madvise(mmap.MADV_DONTNEED)
+    _quarantine.append(block)
+    _quarantined_bytes += block.size
+    while len(_quarantine) > _QUARANTINE_BLOCKS or (_quarantined_bytes > _QUARANTINE_BYTES and len(_quarantine) > 1):
+        oldest = _quarantine.popleft()
+        _quarantined_bytes -= oldest.size
+        del _blocks[oldest.address], _starts[bisect.bisect_left(_starts, oldest.address)]
+
+
+def find(address: int) -> Block | None:
+    """The block, live or lately freed, that the address is in or just past."""
+    block = _blocks.get(address)
+    if block is None and (position := bisect.bisect_right(_starts, address)):
+        block = _blocks[_starts[position - 1]]
+        return block if address < block.address + len(block.raw) else None
+    return block
+
+
+def require_live(name: str, block: Block) -> None:
+    if block.freed_at is not None:
+        raise Misuse(
+            Rule.USE_AFTER_FREE, f"{name!r} points into {block}, freed at {locate(block.freed_at)}; free them later"
+        )
+
+
+def require_room(name: str, block: Block, address: int, count: int) -> None:
+    if (room := block.address + block.size - address) < count:
+        raise Misuse(
+            Rule.OUT_OF_BOUNDS,
+            f"{name!r} needs {count} bytes, but its memory has {max(room, 0)} from that address on ({block}); "
+            "check the size, the dtype, the strides and the offset",
+        )
+
+
+def on_device(name: str, address: int, count: int) -> Block:
+    """The device allocation that holds `count` bytes from `address`."""
+    block = find(address)
+    if block is None or block.device is None:
+        raise Misuse(
+            Rule.OUT_OF_BOUNDS,
+            f"{name!r} is {address:#x}, a host pointer and not device memory; allowed: memory from aclrtMalloc",
+        )
+    require_live(name, block)
+    require_room(name, block, address, count)
+    return block

@@ -1,0 +1,148 @@
+"""Copying and filling memory, at once or on a stream."""
+
+import ctypes
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from uncann.acl import blocks, calls, guards, ordering, streams
+from uncann.acl.calls import Failure, Misuse, entry_point, is_null, member, report, unsigned
+from uncann.acl.constants import aclrtMemcpyKind
+from uncann.acl.ordering import Use
+from uncann.aicore.findings import Rule, Severity
+from uncann.backends.cpu._launcher import address_of
+from uncann.base.errors import UncannError
+from uncann.base.status import ACL_ERROR_RT_FEATURE_NOT_SUPPORT, ACL_SUCCESS
+
+_Kind = aclrtMemcpyKind
+
+# Whether the source and the destination are on a device. ACL_MEMCPY_DEFAULT leaves both open.
+_SIDES = {
+    _Kind.ACL_MEMCPY_HOST_TO_HOST: (False, False),
+    _Kind.ACL_MEMCPY_HOST_TO_DEVICE: (False, True),
+    _Kind.ACL_MEMCPY_HOST_TO_BUF_TO_DEVICE: (False, True),
+    _Kind.ACL_MEMCPY_DEVICE_TO_HOST: (True, False),
+    _Kind.ACL_MEMCPY_DEVICE_TO_DEVICE: (True, True),
+    _Kind.ACL_MEMCPY_INNER_DEVICE_TO_DEVICE: (True, True),
+    _Kind.ACL_MEMCPY_INTER_DEVICE_TO_DEVICE: (True, True),
+}
+
+
+class _Side(NamedTuple):
+    address: int
+    use: Use | None  # None for the caller's own memory
+    owner: object = None
+
+
+def _buffer(name: str, buffer: Any, count: int, writing: bool) -> _Side:
+    try:
+        # An array is taken as it is, because the buffer protocol has no bfloat16.
+        array = buffer if isinstance(buffer, np.ndarray) else np.frombuffer(buffer, np.uint8)
+    except (TypeError, ValueError, BufferError):
+        kind = type(buffer).__name__
+        raise UncannError(f"{name!r} is of type {kind}; allowed: an address or a contiguous buffer") from None
+    if not array.flags.c_contiguous or array.dtype.hasobject:
+        raise UncannError(f"{name!r} is not a C-contiguous array of numbers")
+    if writing and not array.flags.writeable:
+        raise UncannError(f"{name!r} is read-only")
+    if array.nbytes < count:
+        raise Misuse(Rule.OUT_OF_BOUNDS, f"{name!r} needs {count} bytes, but its memory has {array.nbytes}")
+    return _Side(address_of(array), None, array)
+
+
+def _side(name: str, pointer: Any, count: int, on_device: bool | None, *, writing: bool) -> _Side:
+    if is_null(pointer):
+        raise UncannError(f"{name!r} is null")
+    is_address = isinstance(pointer, int | np.integer)
+    address, _, owner = _Side(unsigned(name, pointer), None) if is_address else _buffer(name, pointer, count, writing)
+    block = blocks.on_device(name, address, 0) if on_device else blocks.find(address)
+    if block is None:
+        return _Side(address, None, owner)  # nothing is known of its size
+    blocks.require_live(name, block)
+    if block.address + block.size < address + count <= block.address + block.reserved:
+        message = f"{calls.name}: {name!r} needs {count} bytes, which run past {block} into their padding; shorten it"
+        report(Rule.OUT_OF_BOUNDS, Severity.WARNING, message)
+    else:
+        blocks.require_room(name, block, address, count)
+    if on_device is False and block.device is not None:
+        # The manual says that the card goes by the pointers.
+        message = f"{calls.name}: {name!r} is device memory, but 'kind' says it is on the host; correct 'kind'"
+        report(Rule.OUT_OF_BOUNDS, Severity.WARNING, message)
+    return _Side(address, Use(name, block, address, address + count, writing), owner)
+
+
+def _count(count: int, limit_name: str, limit: int) -> int:
+    if unsigned("count", count) > unsigned(limit_name, limit):
+        raise UncannError(f"'count' is {count}; allowed: at most {limit_name!r}, which is {limit}")
+    return int(count)
+
+
+def _do(sides: list[_Side], action: Callable[..., object], *, queued: bool = False, stream: int | None = None) -> int:
+    """`action` takes the address of each side."""
+    uses = [side.use for side in sides if side.use is not None]
+
+    def run() -> None:
+        for use in uses:
+            guards.lift(use.block)
+        action(*(side.address for side in sides))
+
+    if not queued:
+        ordering.check_order(uses)
+        ordering.run_ahead()
+        for use in uses:
+            use.block.is_written |= use.writes
+        run()
+        return ACL_SUCCESS
+    target = streams.stream_of(stream)
+    ordering.submit(target, run, uses)
+    if len(uses) < len(sides):
+        return streams.synchronize(target)  # as on the card, for host memory that is not page-locked
+    for use in uses:
+        if use.block.device is None:
+            guards.watch(use)
+    return ACL_SUCCESS
+
+
+def _copy(dst: Any, destMax: int, src: Any, count: int, kind: int, **how: Any) -> int:
+    from_device, to_device = _SIDES.get(member("kind", kind, _Kind), (None, None))
+    if (count := _count(count, "destMax", destMax)) == 0:
+        return ACL_SUCCESS
+    sides = [_side("dst", dst, count, to_device, writing=True), _side("src", src, count, from_device, writing=False)]
+    return _do(sides, lambda target, source: ctypes.memmove(target, source, count), **how)
+
+
+def _fill(devPtr: Any, maxCount: int, value: int, count: int, **how: Any) -> int:
+    if (count := _count(count, "maxCount", maxCount)) == 0:
+        return ACL_SUCCESS
+    if not isinstance(value, int | np.integer):
+        raise UncannError(f"'value' is of type {type(value).__name__}; allowed: an integer")
+    side = _side("devPtr", devPtr, count, None, writing=True)
+    if side.use is None:
+        blocks.on_device("devPtr", side.address, count)  # page-locked host memory is allowed, and no other
+    return _do([side], lambda target: ctypes.memset(target, int(value) & 0xFF, count), **how)
+
+
+@entry_point()
+def aclrtMemcpy(dst: Any, destMax: int, src: Any, count: int, kind: int) -> int:
+    """Copy `count` bytes. On a card it waits for no stream. A host side may be an array or any other buffer."""
+    return _copy(dst, destMax, src, count, kind)
+
+
+@entry_point()
+def aclrtMemcpyAsync(dst: Any, destMax: int, src: Any, count: int, kind: int, stream: int | None) -> int:
+    """Queue a copy. If the host's side is not from aclrtMallocHost, it also waits for the stream."""
+    if kind == _Kind.ACL_MEMCPY_HOST_TO_HOST:
+        raise Failure(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "a stream cannot copy from host to host; use aclrtMemcpy")
+    return _copy(dst, destMax, src, count, kind, queued=True, stream=stream)
+
+
+@entry_point()
+def aclrtMemset(devPtr: int, maxCount: int, value: int, count: int) -> int:
+    """Set `count` bytes to the low byte of `value`."""
+    return _fill(devPtr, maxCount, value, count)
+
+
+@entry_point()
+def aclrtMemsetAsync(devPtr: int, maxCount: int, value: int, count: int, stream: int | None) -> int:
+    return _fill(devPtr, maxCount, value, count, queued=True, stream=stream)

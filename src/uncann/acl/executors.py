@@ -1,0 +1,200 @@
+"""Executors: what phase one hands to phase two, and the checks of memory that wait until then."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from uncann.acl import blocks, calls, devices, ordering, streams
+from uncann.acl.calls import Failure, Misuse, address_from, is_null, report, unsigned
+from uncann.acl.handles import Handles
+from uncann.acl.ordering import WORKSPACE, Stream, Use
+from uncann.acl.places import locate
+from uncann.acl.tensors import Tensor, action, tensors
+from uncann.acl.values import SEQUENCES
+from uncann.aicore.findings import Rule, Severity
+from uncann.base.errors import UncannError
+from uncann.base.status import (
+    ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
+    ACL_SUCCESS,
+    ACLNN_ERR_INNER_NULLPTR,
+    ACLNN_ERR_PARAM_NULLPTR,
+    ACLNN_ERR_RUNTIME_ERROR,
+)
+from uncann.engine.operands import Operand
+
+
+class Slot(NamedTuple):
+    """Where a tensor goes in a call. The operand's address counts from `tensorData`."""
+
+    operand: Operand
+    stop: int  # of its bytes; 0 if it has none
+    is_dense: bool
+    writes: bool
+    parameter: int  # its position among the inputs and outputs, which a list's members share
+
+    @classmethod
+    def of(cls, operand: Operand, writes: bool, parameter: int) -> "Slot":
+        stop = operand.bounds[1] if operand.size else 0
+        return cls(operand, stop, stop - operand.address == operand.size * operand.dtype.size, writes, parameter)
+
+
+class Call(Protocol):
+    """A checked call. It holds no address, so executors can share it."""
+
+    name: str
+    slots: Sequence[Slot | None]  # None for an optional tensor that was left out
+    workspace_size: int
+    is_empty: bool
+
+    def submit(self, stream: Stream, uses: Sequence[Use]) -> None:
+        """`uses` has one for each slot that has bytes, and then the workspace's if there is one."""
+
+
+@dataclass(eq=False, slots=True)
+class Executor:
+    call: Call
+    tensors: list[Tensor | None]
+    is_repeatable: bool = False
+
+
+executors = Handles[Executor]("executor", "phase one", "aclDestroyAclOpExecutor", ACLNN_ERR_PARAM_NULLPTR)
+
+
+def phase_two(name: str) -> Callable[..., int]:
+    def launch(workspace: int | None, workspaceSize: int, executor: int, stream: int | None) -> int:
+        """Queue the call that phase one checked. That uses the executor up, unless it is repeatable."""
+        planned = executors.get("executor", executor)
+        if planned.call.name != name:
+            raise UncannError(f"'executor' comes from {planned.call.name}GetWorkspaceSize; allowed: one of {name}'s")
+        try:
+            target = streams.stream_for_launch(stream)
+        except Failure as error:
+            raise Failure(ACLNN_ERR_RUNTIME_ERROR, f"{error} ({error.status})") from None
+        if not planned.call.is_empty:
+            _submit(planned, target, _workspace(planned.call.workspace_size, workspace, workspaceSize))
+        if not planned.is_repeatable:
+            executors.remove("executor", executor)
+        return ACL_SUCCESS
+
+    launch.__name__ = launch.__qualname__ = name
+    return action(launch)
+
+
+def _workspace(needed: int, workspace: int | None, size: int) -> list[Use]:
+    if not needed:
+        return []
+    if is_null(workspace):
+        message = f"'workspace' is null; phase one asked for {needed} bytes"
+        raise Misuse(Rule.OUT_OF_BOUNDS, message, ACLNN_ERR_PARAM_NULLPTR)
+    if unsigned("workspaceSize", size) < needed:
+        raise Misuse(Rule.OUT_OF_BOUNDS, f"'workspaceSize' is {size}; phase one asked for {needed} bytes")
+    address = unsigned(WORKSPACE, workspace)
+    return [Use(WORKSPACE, blocks.on_device(WORKSPACE, address, needed), address, address + needed, True)]
+
+
+def _submit(planned: Executor, stream: Stream, workspace: list[Use]) -> None:
+    uses = []
+    for slot, tensor in zip(planned.call.slots, planned.tensors, strict=True):
+        if slot is None or tensor is None or not slot.stop:
+            continue
+        operand, address = slot.operand, tensor.address
+        if not address:
+            raise Failure(ACLNN_ERR_PARAM_NULLPTR, f"{operand.name!r} was created with a null 'tensorData'")
+        if tensor.handle not in tensors.live:
+            message = f"{calls.name} uses {operand.name!r}, {tensors.fate(tensor.handle) or 'which is destroyed'}"
+            report(Rule.USE_AFTER_FREE, Severity.WARNING, f"{message}; destroy it after the last launch")
+        try:
+            block = reachable(operand.name, address, slot.stop, stream)
+        except Misuse as error:
+            fault(stream, error, f" ({operand.name!r} was made at {locate(tensor.origin)})")
+            return
+        view = None if slot.is_dense else operand
+        uses.append(Use(operand.name, block, address + operand.address, address + slot.stop, slot.writes, view))
+    planned.call.submit(stream, uses + workspace)
+
+
+def reachable(name: str, address: int, count: int, stream: Stream) -> blocks.Block:
+    block = blocks.on_device(name, address, count)
+    if block.device != stream.device and not devices.can_reach(stream.device, block.device):
+        raise Misuse(
+            Rule.OUT_OF_BOUNDS,
+            f"{name!r} is on device {block.device}, and the stream on {stream.device}; copy it, or enable peer access",
+        )
+    return block
+
+
+def fault(stream: Stream, error: Misuse, note: str = "") -> None:
+    """A card takes such a launch, and faults when it gets to it."""
+    finding = report(error.rule, Severity.ERROR, f"{calls.name}: {error}{note}")
+    stream.fault = stream.fault or Failure(ACL_ERROR_RT_VECTOR_CORE_EXCEPTION, str(finding))
+
+
+@action
+def aclSetAclOpExecutorRepeatable(executor: int) -> int:
+    """Let the executor be launched any number of times, until aclDestroyAclOpExecutor."""
+    executors.get("executor", executor, ACLNN_ERR_INNER_NULLPTR).is_repeatable = True
+    return ACL_SUCCESS
+
+
+@action
+def aclDestroyAclOpExecutor(executor: int | None) -> int:
+    if not is_null(executor):
+        executors.remove("executor", executor)
+    return ACL_SUCCESS
+
+
+def _positions(planned: Executor, writes: bool | None) -> list[int]:
+    # Only inputs are optional.
+    return [at for at, slot in enumerate(planned.call.slots) if writes in (None, slot is not None and slot.writes)]
+
+
+def _chosen(name: str, index: int, choices: Sequence[int]) -> int:
+    if unsigned(name, index) >= len(choices):
+        raise UncannError(f"{name!r} is {index}; allowed: less than {len(choices)}")
+    return choices[index]
+
+
+def _rebind(planned: Executor, position: int, handle: int, addr: int | None) -> int:
+    tensor = tensors.get("tensor", handle, ACLNN_ERR_INNER_NULLPTR)
+    if planned.tensors[position] is None:
+        raise UncannError("that tensor was null in phase one")
+    tensor.address, planned.tensors[position] = address_from("addr", addr), tensor
+    return ACL_SUCCESS
+
+
+def _address_setter(name: str, writes: bool | None) -> Callable[..., int]:
+    def set_address(executor: int, index: int, tensor: int, addr: int | None) -> int:
+        """Point a tensor at other memory for the executor's next launches. `index` counts tensors only."""
+        planned = executors.get("executor", executor, ACLNN_ERR_INNER_NULLPTR)
+        tensors.get("tensor", tensor, ACLNN_ERR_INNER_NULLPTR)
+        return _rebind(planned, _chosen("index", index, _positions(planned, writes)), tensor, addr)
+
+    set_address.__name__ = set_address.__qualname__ = name
+    return action(set_address)
+
+
+def _member_setter(name: str, writes: bool | None) -> Callable[..., int]:
+    def set_address(executor: int, irIndex: int, relativeIndex: int, tensors: int, addr: int | None) -> int:
+        """The same for a member of a tensor list. `irIndex` counts a list as one."""
+        planned = executors.get("executor", executor, ACLNN_ERR_INNER_NULLPTR)
+        members = SEQUENCES["TensorList"].get("tensors", tensors, ACLNN_ERR_INNER_NULLPTR)
+        groups: dict[int, list[int]] = {}
+        for at in _positions(planned, writes):
+            slot = planned.call.slots[at]
+            groups.setdefault(slot.parameter if slot else -1 - at, []).append(at)
+        group = groups[_chosen("irIndex", irIndex, list(groups))]
+        position = _chosen("relativeIndex", relativeIndex, group)
+        return _rebind(planned, position, _chosen("relativeIndex", relativeIndex, members), addr)
+
+    set_address.__name__ = set_address.__qualname__ = name
+    return action(set_address)
+
+
+# The capital spellings are older, and still called.
+ENTRY_POINTS = {
+    name: make(name, writes)
+    for prefix in ("acl", "Acl")
+    for dynamic, make in (("", _address_setter), ("Dynamic", _member_setter))
+    for side, writes in (("", None), ("Input", False), ("Output", True))
+    for name in [f"{prefix}Set{dynamic}{side}TensorAddr"]
+}

@@ -1,0 +1,62 @@
+"""Handles are numbers and never addresses, so no misuse of one can touch memory."""
+
+import itertools
+from collections import OrderedDict
+from typing import Any, Generic, TypeVar
+
+from uncann.acl import calls
+from uncann.acl.calls import Failure, Misuse, is_null
+from uncann.acl.places import Place, locate
+from uncann.aicore.findings import Rule
+from uncann.base.errors import UncannError
+
+_Object = TypeVar("_Object")
+_REMEMBERED = 1024  # dead handles of each kind whose end a finding can name
+_numbers = itertools.count(0x10000, 0x10)
+
+TABLES: list["Handles[Any]"] = []
+
+
+class Handles(Generic[_Object]):
+    """Objects of one kind, by handle. No handle is used twice, so a stale one is always recognised."""
+
+    def __init__(self, noun: str, maker: str, destroyer: str, if_null: int) -> None:
+        self.noun, self.destroyer = noun, destroyer
+        self._allowed = f"a live {noun} from {maker}"
+        self._if_null = if_null
+        self.live: dict[int, _Object] = {}
+        self.origins: dict[int, Place] = {}  # of those that the program has to destroy
+        self._ends: OrderedDict[int, tuple[str, Place]] = OrderedDict()
+        TABLES.append(self)
+
+    def add(self, created: _Object) -> int:
+        handle = next(_numbers)
+        self.live[handle], self.origins[handle] = created, calls.place
+        return handle
+
+    def get(self, name: str, handle: Any, if_null: int | None = None) -> _Object:
+        try:
+            return self.live[handle]
+        except (KeyError, TypeError):
+            pass
+        if is_null(handle):
+            raise Failure(if_null or self._if_null, f"{name!r} is null; allowed: {self._allowed}")
+        if not isinstance(handle, int):
+            raise UncannError(f"{name!r} is of type {type(handle).__name__}; allowed: {self._allowed}")
+        seen = self.fate(handle)
+        raise Misuse(Rule.USE_AFTER_FREE, f"{name!r} is {handle:#x}{seen and ', ' + seen}; allowed: {self._allowed}")
+
+    def fate(self, handle: int) -> str:
+        if handle in self._ends:
+            function, place = self._ends[handle]
+            return f"which {function} {'destroyed' if function == self.destroyer else 'used up'} at {locate(place)}"
+        return next((f"a handle of another kind ({table.noun})" for table in TABLES if handle in table.live), "")
+
+    def remove(self, name: str, handle: Any) -> _Object:
+        removed = self.get(name, handle)
+        del self.live[handle]
+        self.origins.pop(handle, None)
+        self._ends[handle] = (calls.name, calls.place)
+        if len(self._ends) > _REMEMBERED:
+            self._ends.popitem(last=False)
+        return removed

@@ -1,0 +1,154 @@
+"""Queued work, and what is certain to have finished.
+
+Work runs when something waits for it, so a program behaves the same way every time. Whether the program did
+wait is judged apart from that: work stays pending, even after it has run, until the host has synchronised
+with it. Another stream has waited for it if the stream's clock, which events advance, has reached its number.
+"""
+
+import itertools
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from uncann.acl import calls
+from uncann.acl.blocks import Block
+from uncann.acl.calls import Failure, report
+from uncann.acl.places import Place, locate
+from uncann.aicore.findings import Rule, Severity
+from uncann.engine.operands import Operand
+from uncann.engine.overlap import share_memory
+
+# A card blocks the launching thread when a queue is full. Here the oldest work is finished instead.
+QUEUE_DEPTH = 1024
+WORKSPACE = "workspace"
+
+Clock = Mapping["Stream", int]  # for each stream, the number of the last work that is waited for
+
+
+@dataclass(eq=False)
+class Stream:
+    device: int
+    pending: deque["Work"] = field(default_factory=deque)
+    waited_for: Clock = field(default_factory=dict)  # replaced, never changed, so that work can share it
+    fault: Failure | None = None  # what the next synchronisation returns
+    ended_by: tuple[str, Place] | None = None  # the call that took its context away
+
+    @property
+    def clock(self) -> Clock:
+        return {**self.waited_for, self: self.pending[-1].number} if self.pending else self.waited_for
+
+
+class Use(NamedTuple):
+    """Bytes that some work reads or writes."""
+
+    name: str
+    block: Block
+    start: int
+    stop: int
+    writes: bool
+    view: Operand | None = None  # if there may be gaps between the elements; its own address does not count
+
+    def clashes_with(self, other: "Use") -> bool:
+        if not (self.writes or other.writes) or self.stop <= other.start or other.stop <= self.start:
+            return False
+        first, second = (use.view._replace(address=use.start) if use.view else None for use in (self, other))
+        return share_memory(first or (self.start, self.stop), second or (other.start, other.stop))
+
+
+class Work(NamedTuple):
+    number: int
+    stream: Stream
+    name: str
+    place: Place
+    uses: Sequence[Use]
+    waited_for: Clock
+
+
+_numbers = itertools.count(1)
+_not_run: dict[int, Callable[[], object]] = {}  # by number, in order
+_busy: set[Stream] = set()
+
+
+def submit(stream: Stream, run: Callable[[], object] | None, uses: Sequence[Use] = ()) -> None:
+    """Queue the running call's work. `run` is None for work that has been done ahead of time."""
+    if len(stream.pending) >= QUEUE_DEPTH:
+        oldest = stream.pending[0]
+        finish({**oldest.waited_for, stream: oldest.number})
+    _busy.add(stream)
+    work = Work(next(_numbers), stream, calls.name, calls.place, uses, stream.waited_for)
+    if len(_busy) > 1:
+        check_order(uses, stream)
+    for use in uses:
+        use.block.pending[stream, use.start, use.stop, use.writes] = (work, use)
+        use.block.is_written |= use.writes
+    stream.pending.append(work)
+    if run is not None:
+        _not_run[work.number] = run
+
+
+def wait(stream: Stream, clock: Clock) -> None:
+    """Make the stream's later work wait."""
+    merged = {each: max(stream.waited_for.get(each, 0), clock.get(each, 0)) for each in {*stream.waited_for, *clock}}
+    stream.waited_for = {each: number for each, number in merged.items() if each.pending}
+
+
+def finish(clock: Clock) -> None:
+    """The host waits."""
+    done = []
+    for stream, number in clock.items():
+        pending = stream.pending
+        while pending and pending[0].number <= number:
+            done.append(work := pending.popleft())
+            for use in work.uses:
+                key = (stream, use.start, use.stop, use.writes)
+                if use.block.pending.get(key, (None,))[0] is work:
+                    del use.block.pending[key]
+        if not pending:
+            _busy.discard(stream)
+    if len(clock) > 1:
+        done.sort()
+    for work in done:
+        if (run := _not_run.pop(work.number, None)) is not None:
+            run()
+
+
+def run_ahead() -> None:
+    """Do all queued work now. The host has still not waited for it."""
+    for number in list(_not_run):
+        _not_run.pop(number)()
+
+
+def busy_streams() -> list[Stream]:
+    return list(_busy)
+
+
+def raise_fault(streams: Sequence[Stream]) -> None:
+    """A card reports a kernel's fault to whoever waits for it."""
+    faults = [stream.fault for stream in streams if stream.fault is not None]
+    for stream in streams:
+        stream.fault = None
+    if faults:
+        raise faults[0]
+
+
+def users_of(block: Block) -> Iterator[tuple[Work, Use]]:
+    return iter(block.pending.values())
+
+
+def check_order(uses: Sequence[Use], stream: Stream | None = None) -> None:
+    """Report pending work that clashes with the running call, which is on `stream` or else on the host."""
+    known = stream.waited_for if stream else {}
+    for use in uses:
+        for work, other in users_of(use.block):
+            if work.stream is stream or work.number <= known.get(work.stream, 0) or not use.clashes_with(other):
+                continue
+            report(
+                Rule.UNSYNCHRONIZED,
+                Severity.WARNING if use.name == other.name == WORKSPACE else Severity.ERROR,
+                f"{calls.name} {'writes' if use.writes else 'reads'} {use.name!r} while {work.name} "
+                f"({locate(work.place)}){' on another stream' * bool(stream)} may still be "
+                f"{'writing' if other.writes else 'reading'} it as {other.name!r}; "
+                + ("record an event there and wait for it here" if stream else "call aclrtSynchronizeStream first"),
+            )
+            return

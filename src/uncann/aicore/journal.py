@@ -1,0 +1,87 @@
+"""Who hears of findings and launches."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from uncann.aicore.findings import Finding, Rule, Site
+
+if TYPE_CHECKING:
+    from uncann.aicore.launches import Report
+    from uncann.aicore.timeline import Timeline
+
+_SUMMARIES = 20  # a program may launch thousands of kernels
+
+
+def _identity(finding: Finding) -> tuple[str, str, Site]:
+    return finding.rule, finding.severity, Site(finding.file, finding.line)
+
+
+class Journal:
+    """Prints each finding once on standard error, and counts what failed."""
+
+    def __init__(self, *, summarises: bool = False, keeps_timelines: bool = False) -> None:
+        self.launches = self.failed_launches = 0
+        self.has_failed = False
+        self.timelines: list[Timeline] = []
+        self.before_printing: Callable[[], object] = lambda: None
+        self.on_failure: Callable[[], object] = lambda: None
+        self._summarises, self._keeps_timelines = summarises, keeps_timelines
+        self._on_host: Counter[tuple[str, str, Site, str]] = Counter()
+        self._in_kernels: set[tuple[str, str, Site]] = set()
+
+    def say(self, text: object) -> None:
+        self.before_printing()
+        if sys.stdout is not None and not sys.stdout.closed:
+            sys.stdout.flush()
+        if sys.stderr is not None:
+            print(text, file=sys.stderr, flush=True)
+
+    def note(self, finding: Finding, *, failed: bool) -> None:
+        """A finding on the host."""
+        # One line may leak several kinds of thing.
+        kind = finding.message if finding.rule == Rule.LEAK else ""
+        key = (*_identity(finding), kind)
+        self._on_host[key] += 1
+        if self._on_host[key] == 1:
+            self.say(finding)
+        if failed:
+            self.fail()
+
+    def fail(self) -> None:
+        self.has_failed = True
+        self.on_failure()
+
+    def launched(self, report: Report, *, failed: bool, context: str = "") -> None:
+        """`context` says more about a launch that failed."""
+        self.launches, self.failed_launches = self.launches + 1, self.failed_launches + failed
+        if self._keeps_timelines:
+            self.timelines.append(report.timeline)
+        new = [finding for finding in report.findings if _identity(finding) not in self._in_kernels]
+        self._in_kernels.update(map(_identity, new))
+        for finding in new:
+            self.say(finding)
+        if context and failed and new:
+            self.say(context)
+        if self._summarises and (new or self.launches <= _SUMMARIES):
+            self.say(report.summary)
+        if failed:
+            self.fail()
+
+    def close(self) -> None:
+        for (rule, severity, site, _), count in self._on_host.items():
+            if count > 1:
+                self.say(f"{site}: note: that {severity} came {count} times [{rule}]")
+        if self._summarises and self.launches > _SUMMARIES:
+            self.say(f"{self.launches} launches, {self.failed_launches} failed")
+
+
+class LibraryJournal(Journal):
+    """For a Python program outside `uncann run`. A failed launch says it all in its exception."""
+
+    def launched(self, report: Report, *, failed: bool, context: str = "") -> None:
+        for finding in () if failed else report.findings:
+            self.say(finding)

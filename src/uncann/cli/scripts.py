@@ -1,0 +1,61 @@
+"""Running a Python program in this process, as `python FILE ARGS` would."""
+
+import os
+import sys
+import threading
+import traceback
+import types
+from pathlib import Path
+
+import typer
+
+import uncann
+from uncann.aicore.launches import KernelError
+from uncann.base import text
+from uncann.base.errors import UncannError, UncannValueError
+
+_PACKAGE = os.path.dirname(uncann.__file__) + os.sep
+
+
+def compiled(program: str) -> types.CodeType:
+    source = Path(program).read_bytes()
+    # Python itself takes UTF-8 or a declared encoding. Editors on Windows also save in others.
+    attempts: list[bytes | str] = [source] if text.is_utf8(source) else [source, text.decoded(source)]
+    for attempt in attempts:
+        try:
+            return compile(attempt, program, "exec", dont_inherit=True)
+        except (SyntaxError, ValueError) as error:
+            problem = f"{program}:{getattr(error, 'lineno', None) or 1}: {getattr(error, 'msg', error)}"
+    raise UncannValueError(problem)
+
+
+def execute(code: types.CodeType, program: str, arguments: list[str]) -> bool:
+    """True if it ended well. Like Python, this waits for the program's threads."""
+    module = types.ModuleType("__main__")
+    module.__file__ = program
+    sys.modules["__main__"], sys.argv = module, [program, *arguments]
+    sys.path.insert(0, str(Path(program).resolve().parent))
+    succeeded = _run(code, module)
+    threading._shutdown()  # type: ignore[attr-defined]  # joining by hand would hang on an idle executor's workers
+    return succeeded
+
+
+def _run(code: types.CodeType, module: types.ModuleType) -> bool:
+    try:
+        exec(code, vars(module))
+    except KernelError as error:
+        typer.echo("\n".join(getattr(error, "__notes__", ())), err=True, nl=hasattr(error, "__notes__"))
+        return False
+    except SystemExit as error:
+        if isinstance(error.code, str):
+            typer.echo(error.code, err=True)
+        return not error.code
+    except Exception as error:
+        shown = traceback.TracebackException.from_exception(error)
+        del shown.stack[0]
+        if isinstance(error, UncannError):  # the mistake is in the user's frames
+            shown.stack[:] = [frame for frame in shown.stack if not frame.filename.startswith(_PACKAGE)]
+            shown.__cause__, shown.__suppress_context__ = None, True
+        sys.stderr.writelines(shown.format())
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""What C and C++ programs compile and link against, and the builder. The submodules are internal."""

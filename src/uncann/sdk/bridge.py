@@ -1,0 +1,99 @@
+"""The Python end of the C library. The library imports this on a program's first call."""
+
+import atexit
+import ctypes
+import signal
+import threading
+from typing import Any
+
+from uncann import acl
+from uncann.acl import guards
+from uncann.base.errors import UncannError
+from uncann.sdk.adapters import adapt
+from uncann.sdk.interpreter import PROTOCOL
+from uncann.sdk.options import Options, Run
+from uncann.sdk.prototypes import Prototype
+
+_MAX_FRAMES = 16
+_Resolve = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_char_p)
+_Action = ctypes.CFUNCTYPE(None)
+
+
+class _Services(ctypes.Structure):
+    """native/services.h"""
+
+    _fields_ = (
+        ("protocol", ctypes.c_int),
+        ("owns_interpreter", ctypes.c_int),
+        ("flush_output", _Action),
+        ("new_array", ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t)),
+        ("protect", ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_bool)),
+        ("release", ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int, ctypes.c_void_p)),
+        ("resolve", _Resolve),
+        ("finish", _Action),
+        ("has_failed", ctypes.c_int),
+        ("is_closed", ctypes.c_int),
+    )
+
+
+class _Bridge:
+    def __init__(self, services: _Services) -> None:
+        self._services = services
+        self._callbacks: list[Any] = []
+        # Under `uncann run program.py` there is a run already.
+        self._run = Run.current or Run(Options.from_environment())
+        self._run.journal.before_printing = services.flush_output
+        self._run.on_failure = lambda: setattr(services, "has_failed", 1)
+        guards.protector = self
+        if not services.owns_interpreter:
+            atexit.register(self._close)
+        elif signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            # Importing `signal` takes Ctrl-C for Python, which would deliver it only inside a call.
+            ctypes.CDLL(None).signal(signal.SIGINT, None)
+        services.finish = _Action(self._finish)
+        services.resolve = _Resolve(self._resolve)
+
+    def protect(self, start: int, size: int, may_read: bool) -> int:
+        return int(self._services.protect(start, size, may_read))
+
+    def release(self, slot: int) -> tuple[int, ...]:
+        frames = (ctypes.c_size_t * _MAX_FRAMES)()
+        depth = self._services.release(slot, frames)
+        return tuple(frames[:depth])
+
+    def _resolve(self, text: bytes) -> int | None:
+        try:
+            prototype = Prototype.parse(text.decode())
+            self._callbacks.append(callback := adapt(prototype, getattr(acl, prototype.name), self._services.new_array))
+            return ctypes.cast(callback, ctypes.c_void_p).value
+        except BaseException as error:
+            self._complain(error)
+            return None
+
+    def _finish(self) -> None:
+        try:
+            self._run.finish()
+        except BaseException as error:
+            self._complain(error)
+
+    def _close(self) -> None:
+        """Python is about to end, and the program around it has not."""
+        self._finish()
+        self._services.is_closed = 1
+
+    def _complain(self, error: BaseException) -> None:
+        self._run.journal.say(f"uncann: {error if isinstance(error, UncannError | OSError) else repr(error)}")
+        self._run.journal.fail()
+
+
+_bridges: dict[int, _Bridge] = {}
+_lock = threading.Lock()
+
+
+def attach(address: int) -> None:
+    services = _Services.from_address(address)
+    if services.protocol != PROTOCOL:
+        raise UncannError("this library was made by another version of uncann")
+    with _lock:
+        if address not in _bridges:
+            _bridges[address] = _Bridge(services)

@@ -1,0 +1,179 @@
+"""A folder laid out as a CANN installation, made on first use and kept in the cache.
+
+Its path depends only on the Python environment, so programs that were built against it outlive an upgrade.
+`latest` is a link to the build for the package as it is now, and is moved only when that build is whole.
+"""
+
+import contextlib
+import fcntl
+import os
+import platform
+import shlex
+import shutil
+import stat
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from uncann.backends.cpu import cache
+from uncann.base.errors import UncannError
+from uncann.sdk import interpreter, toolchain
+
+_SDK = Path(__file__).parent
+_LIBRARY = "libuncann.so"
+# All are links to one library with no soname, so a program records the names that it linked.
+_LIBRARIES = """ascendcl acl_rt acl_op_compiler acl_op_executor nnopbase opapi opapi_math opapi_nn aclnn_math
+    aclnn_ops_infer aclnn_ops_train runtime ascend_hal ascendalog unified_dlog c_sec platform register tiling_api graph
+    graph_base exe_graph ge_runner msprofiler profapi error_manager mmpa""".split()  # noqa: SIM905
+_ROOT_VARIABLES = ("ASCEND_HOME_PATH", "ASCEND_TOOLKIT_HOME", "ASCEND_HOME", "ASCEND_INSTALL_PATH", "CANN_INSTALL_DIR")
+
+
+class Installation:
+    def __init__(self, base: Path, version: str) -> None:
+        self.base, self.version = base, version
+        self.root = base / "ascend-toolkit" / "latest"
+        self.include, self.lib = self.root / "include", self.root / "lib64"
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return {
+            **dict.fromkeys((*_ROOT_VARIABLES, "DDK_PATH"), str(self.root)),
+            "ASCEND_CUSTOM_PATH": str(self.base),
+            "ASCEND_OPP_PATH": str(self.root / "opp"),
+            "NPU_HOST_LIB": str(self.lib),
+        }
+
+    @property
+    def search_paths(self) -> dict[str, list[str]]:
+        """Folders that go in front of what the variables hold."""
+        return {"LD_LIBRARY_PATH": [str(self.lib)]}
+
+    def exports(self) -> str:
+        """For a POSIX shell. Running it twice changes nothing more."""
+        lines = [f"export {name}={shlex.quote(value)}" for name, value in self.variables.items()]
+        for name, folders in self.search_paths.items():
+            front = shlex.quote(":".join(folders))
+            lines.append(f'case "${{{name}-}}:" in {front}:*) ;; *) export {name}={front}"${{{name}:+:${name}}}" ;; esac')
+        return "".join(f"{line};\n" for line in lines)
+
+    def environment(self) -> dict[str, str]:
+        paths = {name: [*folders, os.environ.get(name, "")] for name, folders in self.search_paths.items()}
+        return {**os.environ, **self.variables, **{name: ":".join(filter(None, each)) for name, each in paths.items()}}
+
+
+def _shim_flags() -> list[str]:
+    """For testing the library itself under a sanitizer."""
+    return toolchain.words("UNCANN_LIBRARY_FLAGS")
+
+
+def _base() -> Path:
+    name = "sdk-" + cache.key_for(sys.executable and os.path.dirname(sys.executable), str(_SDK), *_shim_flags())[:12]
+    with contextlib.suppress(OSError):
+        cache.directory().mkdir(mode=0o700, parents=True, exist_ok=True)
+    for folder in (cache.directory().absolute() / name, Path(tempfile.gettempdir(), f"uncann-{os.geteuid()}-{name}")):
+        with contextlib.suppress(OSError):
+            folder.mkdir(mode=0o700, exist_ok=True)
+            details = folder.lstat()
+            # Programs load code from it, so it must be this user's alone. Search paths are split at the two marks.
+            is_own = details.st_uid == os.geteuid() and stat.S_ISDIR(details.st_mode) and not details.st_mode & 0o022
+            if is_own and os.access(folder, os.W_OK) and not {":", ";"} & set(str(folder)):
+                return folder
+    raise UncannError(f"cannot make an installation in {cache.directory()}; set UNCANN_CACHE_DIR to a folder of yours")
+
+
+def _version() -> str:
+    facts = [sys.version, *interpreter.package_folders()]
+    for folder, subfolders, names in os.walk(_SDK.parent):
+        subfolders[:] = sorted(set(subfolders) - {"__pycache__"})
+        for name in sorted(names):
+            details = os.stat(os.path.join(folder, name))
+            facts.append(f"{name} {details.st_size} {details.st_mtime_ns}")
+    return cache.key_for(*facts)[:12]
+
+
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    with open(folder / ".lock", "w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def current() -> Installation:
+    installation = Installation(_base(), _version())
+    root = installation.root
+    with locked(installation.base):
+        if root.resolve().name != installation.version or not _is_whole(root):
+            _make(installation)
+    return installation
+
+
+def _is_whole(root: Path) -> bool:
+    """Cleaners of caches and temporary folders take files one by one."""
+    try:
+        return all((root / name).exists() for name in (root / ".contents").read_text().splitlines())
+    except OSError:
+        return False
+
+
+def _make(installation: Installation) -> None:
+    root = installation.root
+    root.parent.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=root.parent) as work:
+        staged = Path(work, "staged")
+        _fill(staged, Path(work), installation)
+        (staged / ".contents").write_text("\n".join(str(each.relative_to(staged)) for each in staged.rglob("*")))
+        shutil.rmtree(root.with_name(installation.version), ignore_errors=True)
+        staged.rename(root.with_name(installation.version))
+        Path(work, "link").symlink_to(installation.version)
+        if root.is_dir() and not root.is_symlink():
+            shutil.rmtree(root)  # a copy of the cache has followed the link
+        Path(work, "link").replace(root)
+    for other in root.parent.iterdir():
+        if other.name not in (root.name, installation.version):
+            shutil.rmtree(other, ignore_errors=True)
+    _link(root.parent, {"set_env.sh": "latest/set_env.sh"})
+    _link(installation.base, {"driver/lib64/driver/libascend_hal.so": f"ascend-toolkit/latest/lib64/{_LIBRARY}"})
+
+
+def write_all(folder: Path, texts: Mapping[str, str]) -> None:
+    for name, text in texts.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text.encode(errors="surrogateescape"))
+
+
+def _link(folder: Path, targets: Mapping[str, str]) -> None:
+    for name, target in targets.items():
+        link = folder / name
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.unlink(missing_ok=True)
+        link.symlink_to(os.path.relpath(folder / target, link.parent))
+
+
+def _fill(root: Path, work: Path, installation: Installation) -> None:
+    from uncann.sdk import headers, interface  # a warm start needs neither
+
+    # The program alone: flags in CXX are for the user's code.
+    compiler = [word for word in toolchain.compiler() if not word.startswith("-")]
+    shutil.copytree(_SDK / "toolkit", root, copy_function=shutil.copyfile)
+    for folder, _, _ in os.walk(root):
+        os.chmod(folder, 0o755)  # the package's may be read-only
+    write_all(root / "include", headers.host_headers())
+    write_all(root, dict.fromkeys(("set_env.sh", "bin/setenv.bash"), installation.exports()))
+
+    functions = interface.functions()
+    entries = headers.entry_points(functions, [each for declared in functions.values() for each in declared])
+    sources = "".join(f"#include {interpreter.c_string(each.name)}\n" for each in sorted(_SDK.glob("native/*.cpp")))
+    write_all(work, {"interpreter.h": interpreter.header(), "library.cpp": sources + entries})
+    (root / "lib64").mkdir()
+    flags = ["-std=c++17", "-O1", "-shared", "-fPIC", "-fvisibility=hidden", "-pthread", "-Wl,-z,nodelete"]
+    folders = [f"-I{folder}" for folder in (root / "include", _SDK / "native", work)]
+    output = ["-o", root / "lib64" / _LIBRARY, "-ldl"]
+    toolchain.run([*compiler, *flags, *_shim_flags(), *folders, work / "library.cpp", *output], "the runtime library")
+
+    (installation.base / "opp" / "vendors").mkdir(parents=True, exist_ok=True)
+    links = {f"lib64/{stub}lib{name}.so": f"lib64/{_LIBRARY}" for name in _LIBRARIES for stub in ("", "stub/")}
+    for twin in ("acllib", "fwkacllib", "runtime", f"{platform.machine()}-linux"):
+        links |= {f"{twin}/include": "include", f"{twin}/lib64": "lib64", f"{twin}/devlib": "lib64"}
+    _link(root, links | {"devlib": "lib64"})
+    (root / "opp").symlink_to("../../opp")  # installed projects outlive a new build

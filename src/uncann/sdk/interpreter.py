@@ -1,0 +1,60 @@
+"""What the C library must know to start this Python, with this uncann, from any process."""
+
+import importlib.util
+import os
+import sys
+import sysconfig
+from pathlib import Path
+
+from uncann.base.errors import UncannError
+
+PROTOCOL = 1  # of native/services.h
+_PACKAGES = ("uncann", "numpy", "llvmlite", "ml_dtypes", "platformdirs")
+
+_BOOTSTRAP = """
+import os, sys
+try:
+    sys.path += [folder for folder in map(os.fsdecode, {folders!r}) if folder not in sys.path]
+    from uncann.sdk.bridge import attach
+    attach(services)
+except BaseException as error:
+    print(f"uncann: {{type(error).__name__}}: {{error}}", file=sys.stderr, flush=True)
+"""
+
+
+def find_libpython() -> Path:
+    variable, version = sysconfig.get_config_var, sysconfig.get_config_var("LDVERSION")
+    names = [variable("INSTSONAME"), f"libpython{version}.so.1.0", f"libpython{version}.so"]
+    roots = [Path(each) for each in (variable("LIBDIR"), os.path.join(sys.base_prefix, "lib")) if each]
+    for folder in [*roots, *(root / (variable("MULTIARCH") or "") for root in roots)]:
+        for name in names:
+            if name and ".so" in name and (folder / name).is_file():
+                return folder / name
+    raise UncannError(
+        f"C and C++ programs need libpython{version}.so, and {sys.executable} has none; install it "
+        f"(apt install libpython{version}, or dnf install python3-libs), or use a Python built with --enable-shared"
+    )
+
+
+def package_folders() -> list[str]:
+    """They may come from PYTHONPATH, which a C program's Python ignores."""
+    specifications = filter(None, map(importlib.util.find_spec, _PACKAGES))
+    return list(dict.fromkeys(str(Path(each.origin or "").parent.parent) for each in specifications))
+
+
+def c_string(text: str) -> str:
+    """A literal that holds any bytes."""
+    kept = frozenset(range(32, 127)) - frozenset(b'"\\?')
+    return '"' + "".join(chr(byte) if byte in kept else f"\\{byte:03o}" for byte in os.fsencode(text)) + '"'
+
+
+def header() -> str:
+    bootstrap = _BOOTSTRAP.format(folders=[os.fsencode(folder) for folder in package_folders()])
+    characters = os.fsencode(sys.executable).decode("utf-8", "surrogateescape")
+    return (
+        f"static const int PROTOCOL = {PROTOCOL};\n"
+        f"static const char LIBPYTHON[] = {c_string(str(find_libpython()))};\n"
+        f"static const char EXECUTABLE[] = {c_string(sys.executable)};\n"
+        f"static const wchar_t EXECUTABLE_TEXT[] = {{{', '.join(str(ord(each)) for each in characters)}, 0}};\n"
+        f"static const char BOOTSTRAP[] = {c_string(repr(bootstrap))};\n"
+    )

@@ -1,0 +1,156 @@
+// Finds or starts Python, and ends the process with status 1 after an error.
+// Python is reached through dlsym alone, so building this needs none of its headers.
+#include "uncann/bridge.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fenv.h>
+#include <locale.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "acl/acl_base.h"
+#include "interpreter.h"  // generated: PROTOCOL, LIBPYTHON, EXECUTABLE and BOOTSTRAP
+#include "services.h"
+#include "uncann/rounding.h"
+
+// Python's heap looks like a leak to LeakSanitizer, which cannot see into its arenas.
+extern "C" void __lsan_disable() __attribute__((weak));
+extern "C" void __lsan_enable() __attribute__((weak));
+
+namespace uncann {
+namespace {
+
+Services services = {
+    PROTOCOL, 0, [] { fflush(stdout); }, [](size_t count) { return new int64_t[count]; }, protect, release,
+    nullptr,  nullptr, 0, 0,
+};
+
+void *python = RTLD_DEFAULT;
+pthread_once_t started = PTHREAD_ONCE_INIT;
+pthread_key_t thread_state;
+bool is_running;
+pid_t first_process;
+
+// A call leaves the caller's errno and floating-point environment as they were.
+thread_local struct {
+    bool is_known;
+    int depth;
+    int error_number;
+    fenv_t environment;
+} visitor;
+
+template <typename Result, typename... Arguments>
+Result call(const char *name, Arguments... arguments) {
+    return reinterpret_cast<Result (*)(Arguments...)>(dlsym(python, name))(arguments...);
+}
+
+void set_flag(const char *name) {
+    if (void *flag = dlsym(python, name)) *static_cast<int *>(flag) = 1;
+}
+
+void give_up(const char *problem, const char *detail) {
+    fprintf(stderr, "uncann: %s: %s. Run `uncann env` to make the installation again.\n", problem, detail);
+    services.has_failed = services.is_closed = 1;
+}
+
+void forget_thread(void *state) {
+    if (services.is_closed) return;
+    call<void>("PyEval_RestoreThread", state);
+    call<void>("PyGILState_Release", 1);  // PyGILState_UNLOCKED
+}
+
+bool is_initialised() { return dlsym(python, "Py_IsInitialized") && call<int>("Py_IsInitialized"); }
+
+void start_interpreter() {
+    first_process = getpid();
+    pthread_key_create(&thread_state, forget_thread);
+    // A child's exit status is for its own errors.
+    pthread_atfork(nullptr, nullptr, [] { services.has_failed = 0; });
+    if ((is_running = is_initialised())) return;
+    python = dlopen(LIBPYTHON, RTLD_NOW | RTLD_GLOBAL);
+    if (python == nullptr) return give_up("cannot load Python's shared library", dlerror());
+    if ((is_running = is_initialised())) return;
+    if (access(EXECUTABLE, F_OK) != 0) return give_up("the Python that made this installation is gone", EXECUTABLE);
+
+    // The path of the executable leads Python to its virtual environment. The program's variables must not.
+    set_flag("Py_IgnoreEnvironmentFlag");
+    set_flag("Py_UTF8Mode");
+    char *locale = strdup(setlocale(LC_CTYPE, nullptr));
+    call<void>("Py_SetProgramName", EXECUTABLE_TEXT);
+    call<void>("Py_InitializeEx", 0);
+    setlocale(LC_CTYPE, locale);
+    free(locale);
+    call<void *>("PyEval_SaveThread");
+    services.owns_interpreter = is_running = true;
+}
+
+// Python would make and drop a thread's state on every call, and with it the thread's device.
+void know_thread() {
+    if (call<void *>("PyGILState_GetThisThreadState") == nullptr) {
+        call<int>("PyGILState_Ensure");
+        pthread_setspecific(thread_state, call<void *>("PyEval_SaveThread"));
+    }
+    visitor.is_known = true;
+}
+
+// It holds no lock of ours, since a thread that has the GIL may be on its way here. Python's imports take turns.
+void attach() {
+    char code[sizeof BOOTSTRAP + 64];
+    snprintf(code, sizeof code, "exec(%s, {'services': %p})", BOOTSTRAP, static_cast<void *>(&services));
+    const int state = call<int>("PyGILState_Ensure");
+    call<int>("PyRun_SimpleString", code);
+    call<void>("PyGILState_Release", state);
+    if (services.resolve == nullptr) give_up("cannot start the runtime in", EXECUTABLE);
+}
+
+// This runs after the program's own destructors, which may still free what would look like leaks.
+__attribute__((destructor)) void finish() {
+    if (services.owns_interpreter && services.finish != nullptr && getpid() == first_process) {
+        static Entry entry = {"", reinterpret_cast<void *>(services.finish)};
+        if (uncann_enter(&entry) != nullptr) services.finish();
+        uncann_leave();
+    }
+    if (services.has_failed) {
+        fflush(nullptr);
+        _exit(1);
+    }
+}
+
+}  // namespace
+
+void *uncann_enter(Entry *entry) {
+    if (visitor.depth++ == 0) {
+        visitor.error_number = errno;
+        fegetenv(&visitor.environment);
+        fesetenv(FE_DFL_ENV);
+        if (__lsan_disable) __lsan_disable();
+    }
+    pthread_once(&started, start_interpreter);
+    if (!is_running || services.is_closed) return nullptr;
+    if (!visitor.is_known) know_thread();
+    void *target = __atomic_load_n(&entry->target, __ATOMIC_ACQUIRE);
+    if (target == nullptr) {
+        if (__atomic_load_n(&services.resolve, __ATOMIC_ACQUIRE) == nullptr) attach();
+        if (services.is_closed) return nullptr;
+        target = services.resolve(entry->prototype);
+        __atomic_store_n(&entry->target, target, __ATOMIC_RELEASE);
+    }
+    return target;
+}
+
+void uncann_leave() {
+    if (--visitor.depth > 0) return;
+    if (__lsan_enable) __lsan_enable();
+    fesetenv(&visitor.environment);
+    errno = visitor.error_number;
+}
+
+}  // namespace uncann
+
+// Programs call these two for every element, so they stay out of Python.
+UNCANN_EXPORT float aclFloat16ToFloat(aclFloat16 value) { return uncann::widened<10>(value); }
+UNCANN_EXPORT aclFloat16 aclFloatToFloat16(float value) { return uncann::narrowed<10>(value); }

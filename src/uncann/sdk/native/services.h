@@ -1,0 +1,39 @@
+// What the library and uncann/sdk/bridge.py give each other. The two list the fields in the same order.
+#ifndef UNCANN_SERVICES_H
+#define UNCANN_SERVICES_H
+
+#include <signal.h>
+#include <stddef.h>
+#include <stdint.h>
+
+namespace uncann {
+
+constexpr int MAX_FRAMES = 16;
+
+struct Services {
+    int protocol;
+    int owns_interpreter;
+    void (*flush_output)();
+    int64_t *(*new_array)(size_t count);
+    int (*protect)(void *start, size_t size, bool may_read);
+    int (*release)(int slot, void **frames);
+    // Set by Python.
+    void *(*resolve)(const char *prototype);
+    void (*finish)();
+    int has_failed;
+    int is_closed;
+};
+
+int protect(void *start, size_t size, bool may_read);
+int release(int slot, void **frames);
+// Whether a fault was an access to protected memory, which is then noted and allowed.
+bool allow_protected(void *address, void *context);
+
+// Handle a signal from now on, passing on to the program's own handler what is not ours.
+void watch_signal(int number);
+// Where the interrupted thread was, innermost first, as return addresses.
+int interrupted_frames(void *context, void **frames);
+
+}  // namespace uncann
+
+#endif

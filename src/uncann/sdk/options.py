@@ -1,0 +1,85 @@
+"""The options of a run, which reach a built program through its environment."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from uncann.acl.leaks import report_leaks
+from uncann.aicore import settings
+from uncann.aicore.journal import Journal
+from uncann.base.errors import UncannValueError
+
+_SOURCE_SUFFIXES = (".py", ".c", ".cc", ".cpp", ".cxx", ".asc", ".h", ".hpp")
+
+
+@dataclass(frozen=True)
+class Options:
+    strict: bool = False
+    ignore: tuple[str, ...] = ()
+    auto_sync: bool = True
+    summary: bool = False
+    trace: str = ""
+    # Internal. It is made at the first error, which tells `uncann run` however the program then ends.
+    failure_file: str = ""
+
+    @classmethod
+    def from_environment(cls) -> "Options":
+        def text(name: str) -> str:
+            return os.environ.get(f"UNCANN_{name}", "").strip()
+
+        def flag(name: str, default: bool = False) -> bool:
+            return text(name).lower() not in ("0", "false", "no", "off") if text(name) else default
+
+        return cls(
+            strict=flag("STRICT"),
+            ignore=tuple(text("IGNORE").replace(",", " ").split()),
+            auto_sync=flag("AUTO_SYNC", True),
+            summary=flag("SUMMARY"),
+            trace=text("TRACE") and os.path.abspath(text("TRACE")),
+            failure_file=text("FAILURE_FILE"),
+        )
+
+    def as_environment(self) -> dict[str, str]:
+        return {
+            f"UNCANN_{name.upper()}": ",".join(value) if isinstance(value, tuple) else str(value)
+            for name, value in vars(self).items()
+        }
+
+    def checked(self) -> settings.Settings:
+        trace = Path(self.trace)
+        if self.trace and (trace.is_dir() or not trace.parent.is_dir() or not os.access(trace.parent, os.W_OK)):
+            raise UncannValueError(f"cannot write the trace to {trace}")
+        if trace.suffix.lower() in _SOURCE_SUFFIXES:
+            raise UncannValueError(f"the trace would overwrite {trace}, which is named as a source; use a .json name")
+        return settings.changed(None, self.auto_sync, self.strict, self.ignore)
+
+
+class Run:
+    """A program's run with every check on. A process has one."""
+
+    current: "Run | None" = None
+
+    def __init__(self, options: Options) -> None:
+        self.options, self._is_finished = options, False
+        self.journal = Journal(summarises=options.summary, keeps_timelines=bool(options.trace))
+        self.on_failure: Callable[[], object] = lambda: None
+        self.journal.on_failure = self._fail
+        settings.defaults = replace(options.checked(), journal=self.journal)
+        Run.current = self
+
+    def _fail(self) -> None:
+        self.on_failure()
+        if self.options.failure_file and os.path.isdir(os.path.dirname(self.options.failure_file)):
+            Path(self.options.failure_file).touch()
+
+    def finish(self) -> None:
+        if self._is_finished:
+            return
+        self._is_finished = True
+        report_leaks()
+        self.journal.close()
+        if self.options.trace:
+            from uncann.aicore.timeline import save_trace
+
+            save_trace(self.journal.timelines, Path(self.options.trace))

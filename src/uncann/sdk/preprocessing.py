@@ -1,0 +1,73 @@
+"""Running the preprocessor over sources in any usual encoding.
+
+A compiler reads bytes. In GBK a character can end in a backslash, which makes a `//` comment swallow the next
+line without a word. So if any of the user's files is not UTF-8, the preprocessor is given a converted mirror.
+"""
+
+import os
+import re
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from uncann.base import text as encodings
+from uncann.sdk.interpreter import c_string
+from uncann.sdk.toolchain import BuildError
+
+_MARKER = re.compile(rb'^# \d+ "((?:[^"\\]|\\.)*)"([ \d]*)$', re.MULTILINE)
+_ESCAPE = re.compile(rb"\\([0-7]{3}|.)")
+
+
+def user_files(preprocessed: bytes) -> list[str]:
+    """The files that went into it, without the system's headers."""
+    names = dict.fromkeys(name for name, flags in _MARKER.findall(preprocessed) if b"3" not in flags)
+    paths = (os.fsdecode(_ESCAPE.sub(_unescaped, name)) for name in names)
+    return [path for path in paths if os.path.isfile(path)]
+
+
+def _unescaped(found: re.Match[bytes]) -> bytes:
+    return bytes([int(found[1], 8)]) if len(found[1]) == 3 else {b"n": b"\n", b"t": b"\t"}.get(found[1], found[1])
+
+
+def preprocess(command: Sequence[str], source: str) -> tuple[bytes, str]:
+    """The text and the warnings. In `command`, an option that names a folder is one word."""
+    done = _run([*command, "-E", _as_operand(source)])
+    files = {os.path.abspath(path): path for path in (source, *user_files(done.stdout))}
+    if not all(encodings.is_utf8(Path(path).read_bytes()) for path in files):
+        with tempfile.TemporaryDirectory() as mirror:
+            done = _from_mirror(command, source, files, mirror)
+    if done.returncode:
+        raise BuildError(f"cannot build {source}:\n{encodings.decoded(done.stderr).rstrip()}")
+    return done.stdout, encodings.decoded(done.stderr)
+
+
+def _as_operand(path: str) -> str:
+    return os.path.join(".", path) if path.startswith(("-", "@")) else path
+
+
+def _run(command: Sequence[str]) -> subprocess.CompletedProcess[bytes]:
+    return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
+
+
+def _from_mirror(
+    command: Sequence[str], source: str, files: dict[str, str], mirror: str
+) -> subprocess.CompletedProcess[bytes]:
+    """A converted file may include others that were not seen before, so this goes round until none is new."""
+    mirrored: set[str] = set()
+    while True:
+        for path in files.keys() - mirrored:
+            Path(mirror + path).parent.mkdir(parents=True, exist_ok=True)
+            converted = f"#line 1 {c_string(files[path])}\n{encodings.decoded(Path(path).read_bytes())}"
+            Path(mirror + path).write_bytes(converted.encode(errors="surrogateescape"))
+        mirrored |= files.keys()
+        front = [f"-I{mirror}{os.path.abspath(word[2:])}" for word in command if word.startswith("-I")]
+        # These stand in for a file's own folder, until what it finds there is in the mirror too.
+        back = [f"-I{folder}" for folder in dict.fromkeys(map(os.path.dirname, files))]
+        at = next((at for at, word in enumerate(command) if word.startswith("-")), len(command))
+        done = _run([*command[:at], *front, *command[at:], *back, "-E", mirror + os.path.abspath(source)])
+        new = {os.path.abspath(path): path for path in user_files(done.stdout) if not path.startswith(mirror)}
+        if new.keys() <= mirrored:
+            done.stdout, done.stderr = (each.replace(os.fsencode(mirror), b"") for each in (done.stdout, done.stderr))
+            return done
+        files |= new
