@@ -27,6 +27,7 @@ bench: .venv/with-bench torch
 	$(BIN)/python -m benchmarks.overheads
 	$(BIN)/python -m benchmarks.operators
 	$(BIN)/python -m benchmarks.kernels
+	$(BIN)/python -m benchmarks.programs
 
 accuracy: .venv/installed
 	$(BIN)/python -m tools.sweep_accuracy

@@ -1,7 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from uncann import acl
+from uncann.aicore import settings
+from uncann.aicore.journal import Journal
 
 CODES = {"float32": 0, "float16": 1, "int8": 2, "int32": 3, "uint8": 4, "int16": 6, "uint16": 7, "uint32": 8}
 CODES |= {"int64": 9, "uint64": 10, "float64": 11, "bool": 12, "complex64": 16, "bfloat16": 27}
@@ -50,6 +54,25 @@ class Card:
         self.launch(name, *arguments[:-1], out)
         assert acl.aclrtSynchronizeStream(self.stream) == 0
         return self.download(self.addresses[out], arguments[-1])
+
+
+class Findings(Journal):
+    def __init__(self):
+        super().__init__()
+        self.all = []
+
+    def note(self, finding, *, failed):
+        self.all.append(finding)
+
+    def taken(self):
+        taken, self.all = self.all, []
+        return [f"{each.rule} {each.severity}" for each in taken]
+
+
+@pytest.fixture(autouse=True)
+def findings(monkeypatch):
+    monkeypatch.setattr(settings, "defaults", replace(settings.defaults, journal=Findings()))
+    return settings.defaults.journal
 
 
 @pytest.fixture

@@ -39,7 +39,7 @@ def refusal(card, name, arguments):
     size, executor, status = card.phase_one(name, *arguments.values())
     assert (size, executor) == (0, None)
     message = acl.aclGetRecentErrMsg()
-    assert message.startswith(f"aclnn{name}GetWorkspaceSize: ")
+    assert f"aclnn{name}GetWorkspaceSize: " in message
     return status, message
 
 
@@ -144,7 +144,7 @@ def test_each_tensor_is_checked(card, name):
         assert acl.aclDestroyTensor(destroyed) == 0
         for bad, code, words in [
             (None, 161001, "is null"),
-            (destroyed, 161002, "not yet destroyed"),
+            (destroyed, 161002, "which aclDestroyTensor destroyed at"),
             (good.astype("uint32"), 161002, "has the dtype uint32 (ACL_UINT32); allowed on Ascend910B3: "),
             (good.astype("complex64"), 161002, "has the dtype ACL_COMPLEX64"),
             (good.reshape((1,) * 7 + (2, 3)), 161002, "has 9 dimensions; allowed: at most 8"),
@@ -211,17 +211,19 @@ def test_support_by_soc(card, monkeypatch, soc, offered, has_bfloat16):
         assert status == 0 or soc in acl.aclGetRecentErrMsg()
 
 
-def test_a_tensor_must_lie_in_device_memory(card):
+def test_a_tensor_outside_device_memory_faults_as_on_the_card(card, findings):
     x = np.ones(4, np.float32)
     address = card.upload(x)
     for offset, stride, data, words in [
         (1, 1, address, "'self' needs 20 bytes, but its memory has 16"),
         (0, 2**62, address, "'self' needs"),
-        (0, 1, x.ctypes.data, "allowed: memory from aclrtMalloc"),
+        (0, 1, x.ctypes.data, "a host pointer"),
     ]:
         tensor = acl.aclCreateTensor([4], acl.ACL_FLOAT, [stride], offset, acl.ACL_FORMAT_ND, [4], data)
-        assert card.phase_one("Sigmoid", tensor, x)[2] == 161002
+        card.launch("Sigmoid", tensor, x)
+        assert [acl.aclrtSynchronizeStream(card.stream) for _ in range(2)] == [507035, 0]
         assert words in acl.aclGetRecentErrMsg()
+        assert findings.taken() == ["out-of-bounds error"]
 
 
 def test_a_tensor_without_memory_passes_phase_one_only(card):
@@ -244,7 +246,7 @@ def test_phase_two_checks_and_spends_the_executor(card):
         (acl.aclnnSigmoid, (workspace, size, executor, executor), 161002, "'stream' is 0x"),
         (acl.aclnnPow2, (workspace, size, executor, card.stream), 161002, "comes from aclnnSigmoid"),
         (acl.aclnnSigmoid, (workspace, size, executor, None), 0, ""),
-        (acl.aclnnSigmoid, (workspace, size, executor, None), 161002, "has not been launched"),
+        (acl.aclnnSigmoid, (workspace, size, executor, None), 161002, "which aclnnSigmoid used up at"),
     ]:
         assert function(*arguments) == status
         assert words in (acl.aclGetRecentErrMsg() or "")

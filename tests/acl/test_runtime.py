@@ -57,10 +57,12 @@ def test_queued_work_outlives_its_descriptors_and_its_inputs(card, wait):
 
 def test_a_long_queue_keeps_its_order(card):
     address = card.upload(np.zeros(1, np.int32))
-    seen = np.zeros(1500, np.int32)
-    for at in range(len(seen)):
-        assert acl.aclrtMemcpyAsync(address, 4, np.int32([at]), 4, TO_DEVICE, card.stream) == 0
-        assert acl.aclrtMemcpyAsync(seen[at:], 4, address, 4, TO_HOST, card.stream) == 0
+    (source, _), (target, _) = acl.aclrtMallocHost(6000), acl.aclrtMallocHost(6000)
+    given, seen = (np.ctypeslib.as_array((ctypes.c_int32 * 1500).from_address(each)) for each in (source, target))
+    given[:], seen[:] = range(1500), 0
+    for at in range(0, 6000, 4):
+        assert acl.aclrtMemcpyAsync(address, 4, source + at, 4, TO_DEVICE, card.stream) == 0
+        assert acl.aclrtMemcpyAsync(target + at, 4, address, 4, TO_HOST, card.stream) == 0
     assert seen[-1] == 0
     assert acl.aclrtSynchronizeStream(card.stream) == 0
     assert seen.tolist() == list(range(len(seen)))
@@ -88,12 +90,12 @@ def test_bad_memory_calls(card):
             "'count' is 8; allowed: at most 'destMax'",
         ),
         (
-            lambda: acl.aclrtMemcpy(address, 99, bytes(9), 9, TO_DEVICE),
-            "'dst' needs 9 bytes, but its memory has 8",
+            lambda: acl.aclrtMemcpy(address, 99, bytes(65), 65, TO_DEVICE),
+            "'dst' needs 65 bytes, but its memory has 8",
         ),
         (lambda: acl.aclrtMemcpy(address, 8, bytes(4), 8, TO_DEVICE), "'src' needs 8 bytes"),
-        (lambda: acl.aclrtMemcpy(freed, 8, bytes(8), 8, TO_DEVICE), "is not live device memory"),
-        (lambda: acl.aclrtMemcpy(address, 8, address, 8, TO_HOST), "is device memory"),
+        (lambda: acl.aclrtMemcpy(freed, 8, bytes(8), 8, TO_DEVICE), "freed at"),
+        (lambda: acl.aclrtMemcpy(bytearray(8), 8, address, 8, TO_DEVICE), "a host pointer"),
         (lambda: acl.aclrtMemcpy(bytes(8), 8, address, 8, TO_HOST), "'dst' is read-only"),
         (lambda: acl.aclrtMemcpy(np.zeros(4)[::2], 8, address, 8, TO_HOST), "not a C-contiguous array"),
         (lambda: acl.aclrtMemcpy(address, 8, [1, 2], 8, TO_DEVICE), "'src' is of type list"),

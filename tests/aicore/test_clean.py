@@ -213,3 +213,64 @@ def test_more_blocks_than_cores():
         store(y[asc.get_block_idx()], load(x[asc.get_block_idx() % 64], 1), 1)
 
     np.testing.assert_array_equal(run(body, 200, blocks=200), np.resize(X, 200))
+
+
+@pytest.mark.parametrize("word", ["uint8", "uint16", "uint64"])
+def test_the_valid_bits_of_a_mask_on_the_scalar_unit(word):
+    def body(x, y):
+        mask, bits = ub("uint8", 32), 8 * np.dtype(word).itemsize
+        asc.compare_scalar(mask, load(x, 20, 64), 9, asc.CMPMODE.GT, 64)
+        for at in range(20):
+            y.set_value(at, mask.reinterpret_cast(word).get_value(at // bits) >> at % bits & 1)
+
+    x, y = np.arange(20, dtype=np.float32), np.empty(20, np.int32)
+    assert launch(body, x, y).findings == []
+    assert y.tolist() == (x > 9).tolist()
+
+
+def test_numpy_on_a_tail_lane():
+    def body(x, y):
+        a = load(x, 4, 8)
+        for at in range(8):
+            a.set_value(at, round(np.sqrt(a.get_value(at)).astype(np.float16)))
+        store(y, a, 4)
+
+    y = np.empty(4, np.float32)
+    assert launch(body, np.float32([0, 1, 4, 10]), y).findings == []
+    assert y.tolist() == [0, 1, 2, 3]
+
+
+def test_a_long_loop_that_reads_one_element_again(monkeypatch):
+    monkeypatch.setattr("uncann.aicore.polling._LIMIT", 100)
+
+    def body(x):
+        a = load(x, 512)
+        assert sum(a.get_value(at) > x.get_value(0) for at in range(512)) == 511
+
+    assert launch(body, np.arange(512, dtype=np.float32), blocks=2).findings == []
+
+
+def test_compare_in_counter_mode():
+    def body(x, y):
+        a, mask = load(x, 128), ub("uint8", 32)
+        asc.set_mask_count()
+        asc.set_vector_mask(128)
+        asc.compare_scalar(mask, a, 0, asc.CMPMODE.GE, 0, 1, asc.UnaryRepeatParams(), is_set_mask=False)
+        asc.set_mask_norm()
+        store(y, mask, 16)
+
+    y = np.zeros(16, np.uint8)
+    assert launch(body, np.ones(128, np.float32), y).findings == []
+    assert (y == 255).all()
+
+
+def test_one_strided_view_as_two_arguments():
+    whole = np.zeros(4, np.float32)
+    assert launch(lambda a, b: (a.set_value(0, 1), b.set_value(1, 2)), whole[::2], whole[::2]).findings == []
+    assert whole.tolist() == [1, 0, 2, 0]
+
+
+@pytest.mark.parametrize("slip", [lambda x: bool(load(x)[0] > 0), lambda x: x[0] == 0, lambda x: float(x[0])])
+def test_a_view_is_not_taken_for_an_element(slip):
+    with pytest.raises(TypeError, match="get_value"):
+        launch(slip, np.zeros(64, np.float32))

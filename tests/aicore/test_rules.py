@@ -14,6 +14,7 @@ from uncann.aicore.findings import Rule
 
 F32, EVENT = asc.float32, asc.HardEvent
 CASES = []
+HOST_RULES = {"use-after-free", "unsynchronized", "leak"}  # tests/sdk has theirs
 
 
 def case(rule, words, severity="error", *, size=64, blocks=1, also=(), **options):
@@ -363,7 +364,7 @@ def sync_all_with_more_blocks_than_cores(x, y, broken):
         asc.sync_all()  # <-
 
 
-@case("deadlock", "with no write in between")
+@case("deadlock", "in a loop that changes nothing", blocks=2)
 def spinning_on_global_memory(x, y, broken):
     while x.get_value(1) != (-1 if broken else 1):  # <-
         pass
@@ -534,6 +535,102 @@ def a_barrier_on_the_scalar_pipe(x, y, broken):
     asc.pipe_barrier(asc.PIPE_S if broken else asc.PIPE_V)  # <-
 
 
+@case("deadlock", "in a loop that changes nothing", blocks=2)
+def a_barrier_made_of_flags(x, y, broken):
+    while broken and x.get_value(0) + x.get_value(16) < 100:  # <-
+        pass
+
+
+@case("uninitialized", "an earlier, longer tile", size=160)
+def a_tail_that_keeps_the_last_tiles_results(x, y, broken):
+    a, outputs = load(x, 128), queue("VECOUT", size=512)
+    for at, count in ((0, 80), (80, 64 if broken else 80)):
+        b = outputs.alloc_tensor(F32)
+        asc.muls(b, a, 2, count)
+        outputs.enque(b)
+        asc.data_copy(y[at:], outputs.deque(F32), 80)  # <-
+        outputs.free_tensor(b)
+
+
+@case("uninitialized", "SetValue fills element 0", size=1, also=["uninitialized"])
+def garbage_through_a_conversion(x, y, broken):
+    value = float((ub() if broken else x).get_value(0))
+    y.set_value(0, 2 * value + 1)  # <-
+
+
+@case("core-overlap", "both SetValue in the 64-byte cache line", size=32, blocks=2)
+def a_shared_line_that_is_cleaned(x, y, broken):
+    for at in range(16):
+        y.set_value(2 * at + asc.get_block_idx() if broken else at + 16 * asc.get_block_idx(), 1)  # <-
+    asc.data_cache_clean_and_invalid(y)
+
+
+@case("core-overlap", "both write in the 64-byte cache line", size=32, blocks=2)
+def a_line_shared_with_a_copy(x, y, broken):
+    split, a = 8 if broken else 16, load(x, 32)
+    if asc.get_block_idx():
+        asc.data_copy(y[split:], a, 32 - split)  # <-
+    else:
+        for at in range(split):
+            y.set_value(at, 1)
+
+
+@case("race", "still in the writer's scalar cache")
+def a_copy_over_a_dirty_line(x, y, broken):
+    y.set_value(0, 9)
+    if not broken:
+        asc.data_cache_clean_and_invalid(y)
+    asc.data_copy(y, load(x), 64)  # <-
+
+
+@case("truncated-copy", "only Fill writes elements 8 to 12", size=13)
+def a_short_atomic_copy_onto_zeros(x, y, broken):
+    asc.fill(y, 13, 0)
+    a = load(x, 13)
+    asc.set_atomic_add(F32)
+    asc.data_copy(y, a, 13) if broken else store(y, a, 13)  # <-
+    asc.set_atomic_none()
+
+
+@case("aliasing", "a repeat reads what an earlier one wrote", size=320)
+def a_chain_through_the_second_source(x, y, broken):
+    a, b = load(x, 320), load(x, 320)
+    asc.add(b[64] if broken else b, a, b, 64, 4, asc.BinaryRepeatParams())  # <-
+
+
+@case("aliasing", "Gather writes UB bytes", size=128)
+def a_gather_in_place(x, y, broken):
+    a, offsets = load(x, 128), ub("uint32", 128)
+    asc.duplicate(offsets, 0, 128)
+    asc.gather(a if broken else ub(size=128), a, offsets, 0, 128)  # <-
+
+
+@case("aliasing", "WholeReduceSum writes UB bytes", size=128)
+def a_reduction_into_its_next_repeat(x, y, broken):
+    a = load(x, 128)
+    asc.whole_reduce_sum(a[64] if broken else a, a, 64, 2, 1, 1, 8)  # <-
+
+
+@case("unsupported", "repeat stride is 256")
+def a_bare_stride_out_of_range(x, y, broken):
+    asc.duplicate(ub(), 1, 64, 1, 1, 256 if broken else 255)  # <-
+
+
+@case("flag", "call SetAtomicNone", "warning")
+def atomics_left_on(x, y, broken):
+    asc.set_atomic_add(F32)  # <-
+    if not broken:
+        asc.set_atomic_none()
+
+
+@case("ub-overflow", "fits at 40960 bytes (10240 float32 elements) if the other 32768 bytes of TBuf stay")
+def a_fixed_buffer_beside_the_tiles(x, y, broken):
+    tiles = asc.TQue(asc.TPosition.VECIN)
+    asc.get_tpipe_ptr().init_buffer(tiles, 4, 65536 if broken else 40960)  # <-
+    ub(size=8192)
+    tiles.free_tensor(tiles.alloc_tensor(F32))
+
+
 @pytest.mark.parametrize(("body", "rule", "words", "severity", "size", "blocks", "also", "options"), CASES)
 def test_broken_and_mended(body, rule, words, severity, size, blocks, also, options):
     def findings(broken):
@@ -551,7 +648,7 @@ def test_broken_and_mended(body, rule, words, severity, size, blocks, also, opti
 
 
 def test_every_rule_has_a_case():
-    assert {each.values[1] for each in CASES} == set(Rule)
+    assert {each.values[1] for each in CASES} == set(Rule) - HOST_RULES
 
 
 @pytest.mark.parametrize(("rows", "step", "words"), [(39, 16, "rows 39 to 47"), (5, 4, "rows 5 to 7")])

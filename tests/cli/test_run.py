@@ -62,6 +62,8 @@ def test_an_error_fails_the_run_even_if_caught_and_prints_once(run):
         (["--ignore", "nothing"], 16, 2, "there is no rule 'nothing'"),
         (["--soc", "A100"], 16, 2, "unknown SoC 'A100'"),
         (["--trace", "no/such/folder.json"], 16, 2, "cannot write the trace"),
+        (["--trace", "my kernel.py"], 16, 2, "would overwrite"),
+        (["other.py"], 16, 2, "put its arguments after --"),
         ([], "many", 1, "ValueError: invalid literal"),
     ],
 )
@@ -69,6 +71,20 @@ def test_options_and_exit_statuses(run, options, count, status, words):
     outcome = run("my kernel.py", *options, "--", count)
     assert outcome[0] == status
     assert words in outcome[1]
+
+
+def test_an_error_in_a_thread_that_outlives_the_script(run):
+    late = f"import threading\nthreading.Timer(0.2, exec, [{PROGRAM!r}, {{}}]).start()"
+    assert run("my kernel.py", "--", 12, source=late.encode())[0] == 1
+
+
+def test_a_python_program_gets_the_hosts_findings(run):
+    source = "from uncann import acl\nacl.aclrtSetDevice(0)\nfor _ in range(3): acl.aclrtMalloc(8)"
+    assert run("my kernel.py", source=source.encode()) == (
+        0,
+        "my kernel.py:3: warning: 3 allocations made here (24 bytes) are never freed; call aclrtFree [leak]\n",
+    )
+    assert run("my kernel.py", source=f"{source}\nacl.aclrtFree(64)".encode())[0] == 1
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gbk"])
@@ -80,7 +96,11 @@ def test_sources_as_windows_saves_them(run, encoding):
 
 @pytest.mark.parametrize(
     ("name", "words"),
-    [("missing.py", "No such file"), ("main.cpp", "not a Python program"), ("my kernel.py", "my kernel.py:2: ")],
+    [
+        ("missing.py", "No such file"),
+        ("main.txt", "the name must end in .py, .cpp"),
+        ("my kernel.py", "my kernel.py:2: "),
+    ],
 )
 def test_what_cannot_run(run, name, words):
     status, output = run(name, source=b"\ndef (:")

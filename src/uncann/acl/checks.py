@@ -25,9 +25,7 @@ PLAIN_FORMATS = tuple(
 )
 
 
-def check_call(
-    operator: Operator, spelling: Aclnn, soc: Soc, described: Sequence[Any]
-) -> tuple[Trace, list[Operand]]:
+def check_call(operator: Operator, spelling: Aclnn, soc: Soc, described: Sequence[Any]) -> tuple[Trace, list[Operand]]:
     """From each tensor's layout and each attribute's value: the trace, and its operands with `out` last."""
     if soc.family not in spelling.families:
         raise UncannError(f"not offered on {soc.name}; allowed: {', '.join(spelling.families)} (set UNCANN_SOC)")

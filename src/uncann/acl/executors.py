@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from uncann.acl import blocks, calls, devices, ordering, streams
+from uncann.acl import blocks, calls, devices, streams
 from uncann.acl.calls import Failure, Misuse, address_from, is_null, report, unsigned
 from uncann.acl.handles import Handles
 from uncann.acl.ordering import WORKSPACE, Stream, Use

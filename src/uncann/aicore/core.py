@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 from uncann.aicore import costs
 from uncann.aicore.findings import Findings, Rule, Severity, Site, Stop
 from uncann.aicore.pipes import HardEvent, Mark, Ordering, Pipe, S, V
+from uncann.aicore.polling import Polling
 from uncann.aicore.timeline import Recorder, Span
 from uncann.base.dtypes import DType
 from uncann.base.errors import UncannValueError
@@ -66,6 +67,9 @@ class Core:
         self.mask: Any = None  # as SetVectorMask left it; None is every lane
         self.mask_counts = False
         self.deq_scale: float | None = None
+        self.left_on: dict[str, Site] = {}  # by the call that would turn the mode off
+        self.escaped = 0  # the worst doubt that has left the checker's sight as a plain number
+        self.polling = Polling(is_last_block=block == shared.block_dim - 1)
 
         # The instruction that is running.
         self.name, self.pipe, self.number, self.known = "", S, 0, self.order.known[S]

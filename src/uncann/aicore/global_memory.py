@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,12 +12,9 @@ from uncann.aicore.data import BLOCK, Bytes, Data, Doubts, align_up, worst_of
 from uncann.aicore.findings import Rule, Severity, Site
 from uncann.aicore.history import Access, Cell, History, last_write, with_access
 from uncann.aicore.pipes import S
+from uncann.aicore.scalar_cache import CACHE_LINE, ScalarCaches
 from uncann.backends.cpu._launcher import address_of
 from uncann.base.dtypes import DType
-
-CACHE_LINE = 64
-# Cores run one at a time, so a loop that waits for another core's write would never end.
-_POLLING_LIMIT = 50_000
 
 
 class Use(Enum):
@@ -49,14 +47,22 @@ class Allocation:
         return f"{text} of {self.name!r}"
 
 
+class DroppedTail(NamedTuple):
+    """What a truncated copy did not write."""
+
+    allocation: Allocation
+    start: int
+    stop: int
+    number: int  # of the copy
+    lost: Bytes | None  # None if it was garbage anyway
+    is_atomic: bool
+
+
 class GlobalMemory:
     def __init__(self) -> None:
         self.history = History()
-        self.dropped: list[tuple[Allocation, int, int, Site]] = []  # the tails of truncated copies
-        # The scalar unit's data cache, by (address of the allocation, line).
-        self._dirty: dict[tuple[int, int], Access] = {}
-        self._cached: dict[int, dict[tuple[int, int], int]] = {}  # for each block: the instruction that filled it
-        self._polled, self._polls = (0, 0), 0
+        self.caches = ScalarCaches(self.history)
+        self.dropped: list[DroppedTail] = []
 
     def read(self, core: Core, allocation: Allocation, start: int, size: int, limit: int | None) -> Data:
         stop = self._check_bounds(core, allocation, start, size, limit, "reads")
@@ -81,9 +87,12 @@ class GlobalMemory:
                 Rule.OUT_OF_BOUNDS, f"{core.name} writes to {allocation.name!r}, which is {what}; write elsewhere"
             )
         data = data.taken(slice(stop - start))
-        self._enter(core, allocation, start, stop, kind, data, may_be_slack=limit is not None and stop > limit)
+        self._enter(core, allocation, start, stop, kind, data, limit)
         allocation.raw[start:stop] = data.raw
-        allocation.last_write, self._polls = core.site, 0
+        allocation.last_write = core.site
+        core.polling.note(
+            (allocation.address + start, data.raw.tobytes()) if stop - start <= CACHE_LINE else core.number
+        )
 
     def peek(self, allocation: Allocation, start: int, size: int) -> Bytes:
         """Bytes for an atomic operation to combine with, and zeros outside the array."""
@@ -91,17 +100,6 @@ class GlobalMemory:
         inside = allocation.raw[max(start, 0) : max(start + size, 0)]
         old[: len(inside)] = inside
         return old
-
-    def clean_cache(self, core: Core, line: tuple[int, int] | None) -> None:
-        """Write back and forget one line of the core's cache, or all of them."""
-        cached = self._cached.get(core.block, {})
-        for each in list(cached) if line is None else [line]:
-            cached.pop(each, None)
-            if each in self._dirty and self._dirty[each].block == core.block:
-                del self._dirty[each]
-
-    def end_block(self, core: Core) -> None:
-        self._cached.pop(core.block, None)
 
     def _check_bounds(
         self, core: Core, allocation: Allocation, start: int, size: int, limit: int | None, verb: str
@@ -121,14 +119,11 @@ class GlobalMemory:
         return max(start, min(stop, allocation.size))
 
     def _notice_polling(self, core: Core, allocation: Allocation, start: int) -> None:
-        place = (core.block, allocation.address + start)
-        self._polls = self._polls + 1 if place == self._polled else 0
-        self._polled = place
-        if self._polls >= _POLLING_LIMIT:
+        if core.polling.is_stuck(allocation.address + start):
             core.fault(
                 Rule.DEADLOCK,
-                f"{core.name} has read {allocation.describe(start, start + 1)} {self._polls} times with no write in "
-                "between; the model runs one core at a time, so wait for other cores with SyncAll",
+                f"{core.name} keeps reading {allocation.describe(start, start + 1)} in a loop that changes nothing; "
+                "the model runs one core at a time, so wait for other cores with SyncAll",
             )
 
     def _enter(
@@ -139,11 +134,12 @@ class GlobalMemory:
         stop: int,
         kind: str,
         data: Data | None,
-        may_be_slack: bool = False,
+        limit: int | None = None,
     ) -> Doubts | None:
         """Check an access against the earlier ones and record it. Gives the doubts of the bytes before it."""
         base, doubts = allocation.address, None
-        access = Access(kind, core.number, core.block, core.shared.epoch, core.pipe, base + start, None, may_be_slack)
+        slack_from = base + (stop if limit is None else limit)
+        access = Access(kind, core.number, core.block, core.shared.epoch, core.pipe, base + start, slack_from)
         for low, high, cell in self.history.cells(base + start, base + stop):
             part = slice(low - access.start, high - access.start)
             for earlier in cell:
@@ -154,8 +150,8 @@ class GlobalMemory:
         if data is not None:
             worst = worst_of(doubts, data.doubts)
             access.doubts = None if worst is None else worst.copy()
-        if core.pipe is S and start < stop:
-            self._use_cache(core, allocation, access, start)
+        if start < stop:
+            self.caches.use(core, allocation, start, stop, kind != "read")
         self.history.update(base + start, base + stop, partial(with_access, access=access), merge=kind == "write")
         return doubts
 
@@ -180,15 +176,19 @@ class GlobalMemory:
         if access.kind == earlier.kind != "write" or earlier.number == access.number:
             return  # reads get along, and so do atomic operations of one kind
         writing, wrote = access.kind != "read", earlier.kind != "read"
+
+        def has_same_bytes() -> bool:
+            return access.kind == earlier.kind and bool((allocation.raw[span[0] : span[1]] == new).all())
+
         if earlier.block == access.block:
             unordered = earlier.number > core.known[earlier.pipe] and not core.compiler_orders(earlier.pipe)
         else:
             unordered = earlier.epoch == access.epoch
         if not unordered:
-            if wrote and not writing:
-                self._check_coherence(core, allocation, earlier, span)
+            if wrote and (not writing or (earlier.pipe is S and not has_same_bytes())):
+                self.caches.check_after_write(core, allocation, earlier, *span, not writing)
             return
-        same = access.kind == earlier.kind and bool((allocation.raw[span[0] : span[1]] == new).all())
+        same = has_same_bytes()
         place = allocation.describe(*span)
         if earlier.block == access.block:
             core.race(place, writing, earlier.pipe, earlier.number, wrote, same)
@@ -204,32 +204,3 @@ class GlobalMemory:
             f"order; {'give each block a range of its own' if both_write else 'put SyncAll between them'}",
             tag=other.site,
         )
-
-    def _check_coherence(self, core: Core, allocation: Allocation, write: Access, span: tuple[int, int]) -> None:
-        """A read that is ordered after a write can still miss it, if a scalar cache lies between them."""
-        line = (allocation.address, span[0] // CACHE_LINE)
-        if write.pipe is S and core.pipe is S and write.block == core.block:
-            return
-        if write.pipe is S and line in self._dirty and self._dirty[line].block == write.block:
-            problem = "is still in the writer's scalar cache; call DataCacheCleanAndInvalid after the write"
-        elif core.pipe is S and self._cached.get(core.block, {}).get(line, write.number) < write.number:
-            problem = "is newer than this core's scalar cache; call DataCacheCleanAndInvalid before the read"
-        else:
-            return
-        written = core.at(core.shared.issued[write.number].site)
-        core.error(Rule.RACE, f"{core.name} reads {allocation.describe(*span)}, whose value from {written} {problem}")
-
-    def _use_cache(self, core: Core, allocation: Allocation, access: Access, start: int) -> None:
-        line = (allocation.address, start // CACHE_LINE)
-        self._cached.setdefault(core.block, {}).setdefault(line, access.number)
-        if access.kind == "read":
-            return
-        other = self._dirty.get(line)
-        if other is not None and other.block != core.block:
-            core.error(
-                Rule.CORE_OVERLAP,
-                f"blocks {other.block} and {core.block} both SetValue in the {CACHE_LINE}-byte cache line of "
-                f"{allocation.describe(start, start + 1)}, and each writes the whole line back; split at multiples "
-                f"of {CACHE_LINE} bytes, or write with DataCopyPad",
-            )
-        self._dirty[line] = access

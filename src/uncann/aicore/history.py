@@ -18,8 +18,8 @@ class Access:
     epoch: int
     pipe: Pipe
     start: int
+    slack_from: int  # where the length that the kernel declared ends
     doubts: Doubts | None = None  # of the bytes written from `start` on
-    may_be_slack: bool = False  # written past the length that the kernel declared
 
     def doubts_in(self, start: int, stop: int) -> Doubts | None:
         """None if those bytes are sound."""

@@ -145,7 +145,10 @@ class Launch:
             core.findings.add(Rule.FLAG, Severity.ERROR, site, message, tag="left")
         if core.tpipe is not None:
             core.tpipe._check_returned(core)
-        self._shared.memory.end_block(core)
+        for remedy, site in core.left_on.items():
+            message = f"this mode is still on when the kernel ends, and may reach the next one; call {remedy}"
+            core.findings.add(Rule.FLAG, Severity.WARNING, site, message, tag="left")
+        self._shared.memory.caches.end_block(core)
         self._finished = core.block
 
     def _sync_all(self, core: Core) -> None:

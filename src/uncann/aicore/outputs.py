@@ -4,7 +4,7 @@ import numpy as np
 
 from uncann.aicore.core import Shared
 from uncann.aicore.findings import Rule, Severity, Site
-from uncann.aicore.global_memory import Allocation, Use
+from uncann.aicore.global_memory import Allocation, DroppedTail, Use
 from uncann.aicore.history import Access, last_write
 
 
@@ -12,10 +12,24 @@ def check_outputs(shared: Shared, kernel_site: Site) -> None:
     for allocation in shared.allocations:
         if allocation.use is Use.OUTPUT or (allocation.use is Use.ARGUMENT and allocation.last_write):
             _check_written(shared, allocation, kernel_site)
-    for allocation, start, stop, site in shared.memory.dropped:
-        gaps = _gaps(shared, allocation, start, min(stop, allocation.size))
-        if gaps and allocation.use is not Use.WORKSPACE:
-            shared.findings.escalate(Rule.TRUNCATED_COPY, site, f"nothing else writes {allocation.describe(*gaps[0])}")
+    for tail in shared.memory.dropped:
+        if tail.allocation.use is not Use.WORKSPACE and (harm := _harm_of(shared, tail)):
+            shared.findings.escalate(Rule.TRUNCATED_COPY, shared.issued[tail.number].site, harm)
+
+
+def _harm_of(shared: Shared, tail: DroppedTail) -> str | None:
+    allocation, start, stop = tail.allocation, tail.start, min(tail.stop, tail.allocation.size)
+    if gaps := _gaps(shared, allocation, start, stop):
+        return f"nothing else writes {allocation.describe(*gaps[0])}"
+    if tail.lost is None or stop <= start:
+        return None
+    lost = tail.lost[: stop - start]
+    cells = shared.memory.history.cells(allocation.address + start, allocation.address + stop)
+    writers = [shared.issued[write.number] for _, _, cell in cells if (write := last_write(cell))]
+    was_only_cleared = all(writer.name == "Fill" for writer in writers)
+    if was_only_cleared and (lost.any() if tail.is_atomic else (lost != allocation.raw[start:stop]).any()):
+        return f"only Fill writes {allocation.describe(start, stop)}"
+    return None
 
 
 def _gaps(shared: Shared, allocation: Allocation, start: int, stop: int) -> list[tuple[int, int]]:
@@ -35,7 +49,8 @@ def _check_written(shared: Shared, allocation: Allocation, kernel_site: Site) ->
         if write is not None and (doubts := write.doubts_in(low, high)) is not None:
             worst = int(doubts.max())
             affected = np.flatnonzero(doubts == worst) + (low - base)
-            _report_doubt(shared, allocation, write, worst, allocation.describe(affected[0], affected[-1] + 1))
+            place = allocation.describe(affected[0], affected[-1] + 1)
+            _report_doubt(shared, allocation, write, worst, place, base + affected[0] >= write.slack_from)
 
     if gaps := _gaps(shared, allocation, 0, allocation.size):
         size = allocation.dtype.size
@@ -50,11 +65,13 @@ def _check_written(shared: Shared, allocation: Allocation, kernel_site: Site) ->
         )
 
 
-def _report_doubt(shared: Shared, allocation: Allocation, write: Access, doubt: int, place: str) -> None:
+def _report_doubt(
+    shared: Shared, allocation: Allocation, write: Access, doubt: int, place: str, is_slack: bool
+) -> None:
     findings, writer = shared.findings, shared.issued[write.number]
     cause = findings.cause_of(doubt)
     # A raw launch does not say what its outputs are. What it reads back or overruns may be scratch.
-    may_be_scratch = allocation.use is Use.ARGUMENT and (allocation.was_read_back or write.may_be_slack)
+    may_be_scratch = allocation.use is Use.ARGUMENT and (allocation.was_read_back or is_slack)
     is_harmful = cause.is_harmful and not may_be_scratch
     if cause.rule is not Rule.UNINITIALIZED:
         harm = f"{cause.text} reach {place} ({writer.site.seen_from(cause.site)})"

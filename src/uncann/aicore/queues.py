@@ -27,10 +27,21 @@ def event_ids(core: Core) -> int:
 
 
 def _route(source: TPosition, destination: TPosition) -> tuple[Pipe, Pipe]:
+    for position in (source, destination):
+        if not isinstance(position, TPosition):
+            raise UncannTypeError(f"a queue's position is {position!r}; allowed: a TPosition")
     if (source, destination) not in _ROUTES:
         allowed = ", ".join(f"{first.name} to {second.name}" for first, second in _ROUTES)
         raise UncannValueError(f"no queue goes from {source} to {destination}; allowed: {allowed}")
     return _ROUTES[source, destination]
+
+
+def _tensor_in(core: Core, buffer: Buffer, dtype: Any) -> LocalTensor:
+    """Given a tensor in place of a dtype, as a queue of depth 0 is, this fills that tensor."""
+    if not isinstance(dtype, LocalTensor):
+        return LocalTensor._in(core, buffer, dtype)
+    vars(dtype).update(vars(LocalTensor._in(core, buffer, dtype.dtype)))
+    return dtype
 
 
 class _Entry(NamedTuple):
@@ -74,7 +85,8 @@ class TQueBind:
             # The card keeps the old bytes, and some kernels count on that, so this is only worth a warning.
             stale = core.findings.doubt(Rule.UNINITIALIZED, core.site, "an earlier use of the buffer", is_harmful=False)
             core.ub.distrust(buffer.start, buffer.stop, stale)
-        return LocalTensor._in(core, buffer, dtype)
+            buffer.stale = stale
+        return _tensor_in(core, buffer, dtype)
 
     def enque(self, tensor: LocalTensor, source: TPosition | None = None, destination: TPosition | None = None) -> bool:
         """Pass a filled tensor on. On a TQueBind, the two positions choose one leg of its route."""
@@ -98,7 +110,7 @@ class TQueBind:
             core.fault(Rule.QUEUE, "DeQue finds the queue empty; each DeQue needs an EnQue on this queue before it")
         entry = self._waiting.popleft()
         core.wait(_route(source, destination)[1] if source and destination else entry.consumer, entry.mark)
-        return LocalTensor._in(core, entry.tensor.buffer, dtype)
+        return _tensor_in(core, entry.tensor.buffer, dtype)
 
     def free_tensor(self, tensor: LocalTensor) -> None:
         """Give a buffer back. It is used again once the consumer's work so far is done."""
@@ -169,6 +181,8 @@ class TBuf:
     """A buffer for temporaries. It orders nothing, and is never freed."""
 
     def __init__(self, position: TPosition = TPosition.VECCALC) -> None:
+        if position not in (_IN, _OUT, _CALC):
+            raise UncannTypeError(f"TBuf: 'position' is {position!r}; allowed: TPosition.VECCALC, VECIN or VECOUT")
         self._buffer: Buffer | None = None
 
     def get(self, dtype: Any, size: int | None = None) -> LocalTensor:
@@ -222,6 +236,8 @@ class TPipe:
         else:
             target._buffers, target._idle, target._waiting = buffers, deque(buffers), deque()
             target._holds_events = False
+            for buffer in buffers:
+                buffer.is_queued = True
             self._queues.append(target)
         return True
 
@@ -240,6 +256,8 @@ class TPipe:
     def fetch_event_id(self, event: HardEvent) -> int:
         """A free id. It is not reserved, so a second call gives the same one."""
         core = self._enter()
+        if not isinstance(event, HardEvent):
+            raise UncannTypeError(f"'event' is {event!r}; allowed: a HardEvent")
         free = [number for number in range(event_ids(core)) if (event, number) not in self._allocated_events]
         if not free:
             core.fault(Rule.FLAG, f"all {event_ids(core)} ids of {event.name} are allocated; call ReleaseEventID")

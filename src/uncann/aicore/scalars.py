@@ -2,70 +2,17 @@
 
 import numbers
 import operator
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from uncann.aicore.core import enter
+from uncann.aicore.core import running
 from uncann.aicore.data import Data
-from uncann.aicore.findings import Rule
-from uncann.base.dtypes import BFLOAT16, DType
+from uncann.aicore.findings import ALL_BITS
+from uncann.aicore.garbage import EVERY_BIT, Garbage, number_of
+from uncann.base.dtypes import BFLOAT16, DType, Kind
 from uncann.base.errors import UncannTypeError, UncannValueError
 from uncann.interop.arrays import to_numpy_dtype
-
-
-def _arithmetic(function: Callable[..., Any], *, reflected: bool = False) -> Callable[..., "Garbage"]:
-    def method(self: "Garbage", *others: Any) -> "Garbage":
-        terms = (*others, self) if reflected else (self, *others)
-        doubt = max(term.doubt for term in terms if isinstance(term, Garbage))
-        with np.errstate(all="ignore"):
-            return Garbage(function(*map(_number_of, terms)), doubt)
-
-    return method
-
-
-def _decision(function: Callable[..., Any]) -> Callable[..., Any]:
-    def method(self: "Garbage", *others: Any) -> Any:
-        core = enter()
-        cause = core.findings.cause_of(self.doubt)
-        core.warn(
-            Rule.UNINITIALIZED,
-            f"a value from {cause.text} ({core.at(cause.site)}) is tested or converted, and the checker cannot follow "
-            "it further; write it first, or stop the loop at the last valid element",
-        )
-        return function(self.number, *map(_number_of, others))
-
-    return method
-
-
-class Garbage:
-    """What GetValue gives for untrusted bytes. Arithmetic on it is harmless until the result is an output."""
-
-    __array_ufunc__ = None  # makes NumPy's scalars leave their operators to ours
-
-    def __init__(self, number: Any, doubt: int) -> None:
-        self.number, self.doubt = number, doubt
-
-    def __repr__(self) -> str:
-        return f"<garbage {self.number}>"
-
-    def __format__(self, specification: str) -> str:
-        return repr(self)
-
-
-for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor", "lshift", "rshift"):
-    setattr(Garbage, f"__{_name}__", _arithmetic(getattr(operator, f"__{_name}__")))
-    setattr(Garbage, f"__r{_name}__", _arithmetic(getattr(operator, f"__{_name}__"), reflected=True))
-for _name in ("neg", "pos", "abs", "invert", "lt", "le", "gt", "ge", "eq", "ne"):
-    setattr(Garbage, f"__{_name}__", _arithmetic(getattr(operator, _name)))
-for _name, _function in {"bool": bool, "float": float, "index": operator.index}.items():
-    setattr(Garbage, f"__{_name}__", _decision(_function))
-setattr(Garbage, "__int__", _decision(lambda number: int(np.nan_to_num(number))))  # noqa: B010
-
-
-def _number_of(term: Any) -> Any:
-    return term.number if isinstance(term, Garbage) else term
 
 
 def _is_real(number: Any) -> bool:
@@ -79,12 +26,15 @@ def decode(data: Data, dtype: DType) -> Any:
     else:
         number = data.raw.view(to_numpy_dtype(dtype))[0]
     number = number if dtype.is_float else number.item()
-    return number if data.doubts is None else Garbage(number, int(data.doubts.max()) | 0xFF)
+    if data.doubts is None:
+        return number
+    bits = int.from_bytes(data.doubts.astype(np.uint8).tobytes(), "little", signed=dtype.signed)
+    return Garbage(number, int(data.doubts.max()) | ALL_BITS, EVERY_BIT if dtype.is_float else bits)
 
 
 def encode(name: str, value: Any, dtype: DType) -> Data:
     """`value` converted as a C cast would."""
-    number = _number_of(value)
+    number = number_of(value)
     if not _is_real(number):
         raise UncannTypeError(f"{name!r} is of type {type(value).__name__}; allowed: a real number")
     if dtype.is_float or dtype.limits == (0, 1):
@@ -93,7 +43,18 @@ def encode(name: str, value: Any, dtype: DType) -> Data:
     else:
         whole = int(number if isinstance(number, int) else np.nan_to_num(number))
         raw = np.frombuffer((whole % (1 << 8 * dtype.size)).to_bytes(dtype.size, "little"), np.uint8)
-    return Data(raw, np.full(dtype.size, value.doubt, np.int32) if isinstance(value, Garbage) else None)
+    if not isinstance(value, Garbage):
+        is_poison = dtype.is_float and number != number and _has_poisons_payload(float(number))
+        escaped = running.core.escaped if is_poison else 0
+        return Data(raw, np.full(dtype.size, escaped, np.int32) if escaped else None)
+    bits = value.bits if dtype.kind is Kind.INTEGER else EVERY_BIT
+    masks = np.frombuffer((bits % (1 << 8 * dtype.size)).to_bytes(dtype.size, "little"), np.uint8).astype(np.int32)
+    return Data(raw, np.where(masks, value.doubt & ~ALL_BITS | masks, 0).astype(np.int32) if masks.any() else None)
+
+
+def _has_poisons_payload(not_a_number: float) -> bool:
+    """Arithmetic keeps a NaN's payload, so garbage is known again after the checker has lost track of it."""
+    return int(np.float64(not_a_number).view(np.uint64)) >> 45 & 0x7F == 0x7F
 
 
 def integer(name: str, value: Any, least: int | None = 0) -> int:

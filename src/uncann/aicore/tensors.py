@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import copy
+import numbers
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any, NamedTuple, Self
+from typing import Any, NoReturn, Self
 
 from uncann.aicore import scalars
 from uncann.aicore.core import Core, enter
@@ -15,7 +16,7 @@ from uncann.aicore.global_memory import Allocation
 from uncann.aicore.pipes import S
 from uncann.aicore.scalars import integer
 from uncann.aicore.unified_buffer import Buffer
-from uncann.base.dtypes import DType, Kind
+from uncann.base.dtypes import UINT8, DType, Kind
 from uncann.base.errors import UncannTypeError, UncannValueError
 from uncann.interop.kinds import to_dtype
 
@@ -41,12 +42,17 @@ class TPosition(Enum):
     VECCALC = auto()
 
 
+def _not_an_element(*_: Any) -> NoReturn:
+    raise UncannTypeError("`t[i]` is a tensor that starts at element i; the element is `t.get_value(i)`, or `t(i)`")
+
+
 class _Tensor:
     dtype: DType
     address: int  # in bytes: from the start of UB, or of the array
     _end: int | None  # of the length that the kernel declared
 
     __iter__ = None
+    __bool__ = __float__ = __int__ = _not_an_element
 
     def __getitem__(self, offset: int | slice) -> Self:
         """A view that starts `offset` elements further on. A slice with an end also sets its size."""
@@ -98,6 +104,8 @@ class _Tensor:
         if self.dtype is INT4:
             core.fault(Rule.UNSUPPORTED, f"{name} cannot address int4 elements; reinterpret them as uint8")
         core.begin(name, S)
+        if isinstance(self, LocalTensor):
+            core.polling.note(start)
         return core, start
 
     def _load(self, core: Core, start: int, size: int) -> Data:
@@ -114,8 +122,7 @@ class GlobalTensor(_Tensor):
         self._declared = None if dtype is None else element_type(dtype)
         self._allocation: Allocation | None = None
         self.address, self._end = 0, None
-        if self._declared is not None:
-            self.dtype = self._declared
+        self.dtype = self._declared or UINT8  # until it points somewhere
 
     @classmethod
     def _over(cls, allocation: Allocation) -> GlobalTensor:
@@ -145,6 +152,12 @@ class GlobalTensor(_Tensor):
     def __add__(self, offset: int) -> GlobalTensor:
         return self[offset]
 
+    def __eq__(self, other: object) -> bool:
+        return _not_an_element() if isinstance(other, numbers.Number) else self is other
+
+    __hash__ = object.__hash__
+    __lt__ = __le__ = __gt__ = __ge__ = _not_an_element
+
     def __repr__(self) -> str:
         if self._allocation is None:
             return "GlobalTensor(unset)"
@@ -157,11 +170,19 @@ class GlobalTensor(_Tensor):
         core.shared.memory.write(core, self.allocation, start, data, self._end, kind)
 
 
-class Expression(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Expression:
     """`a + b` on whole tensors, waiting for `dst[:] = ...` to say where it goes."""
 
     instruction: str
     operands: tuple[Any, ...]
+
+    __bool__ = _not_an_element
+
+    def __add__(self, other: Any) -> NoReturn:
+        raise UncannTypeError("an expression of whole tensors has one operator; store it with `dst[:] = a + b` first")
+
+    __sub__ = __mul__ = __truediv__ = __and__ = __or__ = __add__
 
 
 def _whole(instruction: str, *extra: str) -> Any:

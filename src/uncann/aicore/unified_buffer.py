@@ -1,12 +1,12 @@
 """A core's unified buffer (UB): real bytes, and for each of them a doubt and its last accesses."""
 
 import linecache
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from uncann.aicore.core import Core
-from uncann.aicore.data import BLOCK, POISON, Data, Region, align_up
+from uncann.aicore.data import BLOCK, POISON, Bytes, Data, Region, align_up
 from uncann.aicore.findings import Rule, Site
 from uncann.aicore.pipes import PIPES, Mark, Pipe
 from uncann.base.dtypes import DType
@@ -26,6 +26,9 @@ class Buffer:
     holder: Site | None = None  # the AllocTensor that has it
     lease: int = 0  # counts its uses, so that a tensor from an earlier one is recognised
     released: tuple[Mark, Site] | None = None
+    stale: int = 0  # the doubt of what an earlier use left
+    written: dict[Site, tuple[int, Region]] = field(default_factory=dict)  # each line's last write, and its lease
+    is_queued: bool = False
 
 
 class UnifiedBuffer:
@@ -86,14 +89,24 @@ class UnifiedBuffer:
             lines.append(f"{scratch:>8} for {core.name}'s scratch")
 
         (where, size), group = max(groups.items(), key=lambda item: item[0][1])
-        fitting = size * (self.size - scratch) // self.used // BLOCK * BLOCK
         dtype = next((buffer.dtype for buffer in group if buffer.dtype), None)
-        elements = f" ({fitting // dtype.size} {dtype} elements)" if dtype else ""
+
+        def tile(fixed: int) -> str:
+            fitting = size * (self.size - scratch - fixed) // (self.used - fixed) // BLOCK * BLOCK
+            return f"{fitting} bytes" + (f" ({fitting // dtype.size} {dtype} elements)" if dtype else "")
+
+        # Which buffers follow the tile cannot be known. Those of a queue's size very likely do.
+        tiled = {size} | {each.stop - each.start for each in self.buffers if each.is_queued}
+        fixed = sum(each.stop - each.start for each in self.buffers if each.stop - each.start not in tiled)
+        if 0 < fixed < min(self.size - scratch, self.used) and tile(fixed) != tile(0):
+            advice = f"the largest tile ({where.seen_from(site)}) fits at {tile(fixed)} if the other {fixed} bytes of "
+            advice += f"TBuf stay, and at {tile(0)} if they shrink alike"
+        else:
+            advice = f"shrink every buffer alike until the largest tile ({where.seen_from(site)}) is {tile(0)}"
         core.fault(
             Rule.UB_OVERFLOW,
             f"the buffers{f' and the scratch of {core.name}' * bool(scratch)} need {self.used + scratch} bytes, and "
-            f"{core.soc.name} has {self.size}; {remedy}shrink every buffer alike until the largest tile "
-            f"({where.seen_from(site)}) is {fitting} bytes{elements}",
+            f"{core.soc.name} has {self.size}; {remedy}{advice}",
             site=site,
             detail="\n".join(lines),
         )
@@ -130,6 +143,20 @@ class UnifiedBuffer:
         self._check_order(core, region, data)
         self._bytes[region.where] = data.raw
         self._doubts[region.where] = 0 if doubts is None else doubts
+        if buffer.is_queued and region.stop - region.start == len(data.raw):
+            self._notice_short_tile(core, buffer, region)
+
+    def _notice_short_tile(self, core: Core, buffer: Buffer, region: Region) -> None:
+        """Where a line writes less than it did for the last tile, what is left is that tile's and not a constant."""
+        lease, earlier = buffer.written.get(core.site, (buffer.lease, region))
+        buffer.written[core.site] = (buffer.lease, region)
+        if lease != buffer.lease and earlier.start == region.start and region.stop < earlier.stop:
+            left = self._doubts[region.stop : earlier.stop]
+            left[left == buffer.stale] = core.findings.doubt(Rule.UNINITIALIZED, core.site, "an earlier, longer tile")
+
+    def sound_bytes(self, start: int, stop: int) -> Bytes | None:
+        """A copy of them, with no access recorded."""
+        return None if stop > self.size or self._doubts[start:stop].any() else self._bytes[start:stop].copy()
 
     def record(self, pipe: Pipe, number: int) -> None:
         """Enter an instruction's accesses once it is over, so that it does not race with itself."""

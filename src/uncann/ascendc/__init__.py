@@ -38,6 +38,7 @@ from uncann.aicore.launches import KernelError, Report
 from uncann.aicore.pipes import HardEvent
 from uncann.aicore.pipes import Pipe as _Pipe
 from uncann.aicore.queues import LocalMemAllocator, TBuf, TPipe, TQue, TQueBind
+from uncann.aicore.settings import options
 from uncann.aicore.tensors import INT4 as _INT4
 from uncann.aicore.tensors import GlobalTensor, LocalTensor, TPosition
 from uncann.aicore.timeline import Timeline
@@ -54,7 +55,6 @@ from uncann.ascendc.calls import (
 )
 from uncann.ascendc.kernels import Kernel, kernel
 from uncann.ascendc.operators import Operator, Outcome, Tiling, TilingContext, Tolerance, broadcast_shape, same_shape
-from uncann.aicore.settings import options
 from uncann.base import dtypes as _dtypes
 
 QuePosition = TPosition

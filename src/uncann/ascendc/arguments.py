@@ -32,9 +32,13 @@ class Placed:
             raw.flags.writeable = False
         self.allocation = Allocation(name, raw, operand.dtype, operand.shape, use)
 
+    @property
+    def is_copy(self) -> bool:
+        return not np.may_share_memory(self._dense, self._elements)
+
     def write_back(self) -> None:
         if self.allocation.last_write is not None:
-            if not np.may_share_memory(self._dense, self._elements):
+            if self.is_copy:
                 self._elements[...] = self._dense.reshape(self._elements.shape)
             self.library.note_write(self._array)
 

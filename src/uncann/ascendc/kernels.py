@@ -47,8 +47,14 @@ class Kernel:
         names = [name for name, each in self.signature.parameters.items() if each.kind < each.VAR_POSITIONAL]
         names += [f"argument {at}" for at in range(len(names), len(positional))]
 
+        views: dict[object, Placed] = {}
+
         def place(name: str, argument: Any) -> Any:
-            return Placed(name, argument, Use.ARGUMENT) if is_array(argument) else argument
+            if not is_array(argument):
+                return argument
+            # A strided view is copied, and two copies of one would undo each other's writes.
+            placed = Placed(name, argument, Use.ARGUMENT)
+            return views.setdefault(placed.operand._replace(name="", owner=None), placed) if placed.is_copy else placed
 
         try:
             placed = [place(name, argument) for name, argument in zip(names, positional, strict=False)]

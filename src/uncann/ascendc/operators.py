@@ -60,6 +60,8 @@ class Outcome(NamedTuple):
 
 def same_shape(*shapes: Shape, **attributes: Any) -> Shape:
     """Shape inference for inputs that must all have the output's shape."""
+    if not shapes:
+        raise UncannValueError("it has no inputs to take a shape from; give it an infer_shape")
     if len(set(shapes)) > 1:
         raise UncannValueError(f"the inputs have the shapes {', '.join(map(str, shapes))}; they must be equal")
     return shapes[0]
@@ -171,6 +173,8 @@ class Operator:
 
         attributes, shapes = {**self.attributes, **attributes}, tuple(each.operand.shape for each in inputs)
         inferred = self.infer_shape(*shapes, **attributes)
+        if not isinstance(inferred, Sequence | np.ndarray):
+            raise UncannTypeError(f"infer_shape returned {inferred!r}; allowed: a shape, or a list of shapes")
         is_one_shape = all(hasattr(each, "__index__") for each in inferred)
         output_shapes = [inferred] * len(self.outputs) if is_one_shape else inferred
         if len(output_shapes) != len(self.outputs):

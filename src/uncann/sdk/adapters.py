@@ -72,7 +72,9 @@ def _reader(at: int, parameter: Parameter, positions: dict[str, int]) -> Callabl
             return None
         if address is None or not 0 <= length <= _MAX_ITEMS:
             seen = "null" if address is None else "not null"
-            raise UncannError(f"{parameter.name!r} is {seen} and {parameter.length!r} is {length}; allowed: that many items")
+            raise UncannError(
+                f"{parameter.name!r} is {seen} and {parameter.length!r} is {length}; allowed: that many items"
+            )
         return pointer.from_buffer(ctypes.c_void_p(address))[:length]
 
     return read_items

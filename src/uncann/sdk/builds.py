@@ -46,7 +46,11 @@ class Builder:
 
     def _object(self, source: str) -> Path:
         if source.endswith(".c"):
-            language, processed, command = "c", "cpp-output", [*self._compiler, *self._flags, *toolchain.words("CFLAGS")]
+            language, processed, command = (
+                "c",
+                "cpp-output",
+                [*self._compiler, *self._flags, *toolchain.words("CFLAGS")],
+            )
         else:
             language, processed = "c++", "c++-cpp-output"
             command = [*self._compiler, "-std=gnu++17", *self._flags, *toolchain.words("CXXFLAGS")]
@@ -62,7 +66,15 @@ class Builder:
 
     def link(self, objects: Sequence[Path], options: Sequence[str]) -> Path:
         extra = toolchain.words("LDFLAGS")
-        command = [*self._compiler, *toolchain.words("CXXFLAGS"), *map(str, objects), *options, *extra, "-pthread", "-ldl"]
+        command = [
+            *self._compiler,
+            *toolchain.words("CXXFLAGS"),
+            *map(str, objects),
+            *options,
+            *extra,
+            "-pthread",
+            "-ldl",
+        ]
 
         def make(target: Path) -> None:
             sys.stderr.write(toolchain.run([*command, "-o", target], "the program"))

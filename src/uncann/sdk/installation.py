@@ -54,7 +54,9 @@ class Installation:
         lines = [f"export {name}={shlex.quote(value)}" for name, value in self.variables.items()]
         for name, folders in self.search_paths.items():
             front = shlex.quote(":".join(folders))
-            lines.append(f'case "${{{name}-}}:" in {front}:*) ;; *) export {name}={front}"${{{name}:+:${name}}}" ;; esac')
+            lines.append(
+                f'case "${{{name}-}}:" in {front}:*) ;; *) export {name}={front}"${{{name}:+:${name}}}" ;; esac'
+            )
         return "".join(f"{line};\n" for line in lines)
 
     def environment(self) -> dict[str, str]:
@@ -168,7 +170,7 @@ def _fill(root: Path, work: Path, installation: Installation) -> None:
     (root / "lib64").mkdir()
     flags = ["-std=c++17", "-O1", "-shared", "-fPIC", "-fvisibility=hidden", "-pthread", "-Wl,-z,nodelete"]
     folders = [f"-I{folder}" for folder in (root / "include", _SDK / "native", work)]
-    output = ["-o", root / "lib64" / _LIBRARY, "-ldl"]
+    output = ["-o", str(root / "lib64" / _LIBRARY), "-ldl"]
     toolchain.run([*compiler, *flags, *_shim_flags(), *folders, work / "library.cpp", *output], "the runtime library")
 
     (installation.base / "opp" / "vendors").mkdir(parents=True, exist_ok=True)

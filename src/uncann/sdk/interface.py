@@ -143,7 +143,8 @@ aclnnStatus aclDestroyAclOpExecutor(aclOpExecutor *executor);
         for kind, item in _SEQUENCES.items()
     )
     + "".join(
-        f"aclnnStatus {prefix}Set{side}TensorAddr(aclOpExecutor *executor, size_t index, aclTensor *tensor, void *addr);"
+        f"aclnnStatus {prefix}Set{side}TensorAddr(aclOpExecutor *executor, size_t index, aclTensor *tensor, "
+        "void *addr);"
         f"aclnnStatus {prefix}SetDynamic{side}TensorAddr(aclOpExecutor *executor, size_t irIndex, "
         "size_t relativeIndex, aclTensorList *tensors, void *addr);"
         for prefix in ("acl", "Acl")

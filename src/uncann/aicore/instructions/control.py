@@ -4,12 +4,12 @@ from typing import Any
 
 from uncann.aicore.core import Core
 from uncann.aicore.findings import Rule
-from uncann.aicore.global_memory import CACHE_LINE
 from uncann.aicore.instructions.declaration import Instruction
 from uncann.aicore.instructions.lanes import instance
 from uncann.aicore.instructions.parameters import CacheLine
 from uncann.aicore.pipes import HardEvent, Pipe, S
 from uncann.aicore.queues import event_ids
+from uncann.aicore.scalar_cache import CACHE_LINE
 from uncann.aicore.scalars import integer
 from uncann.aicore.tensors import GlobalTensor, element_type
 from uncann.base.errors import UncannTypeError
@@ -77,11 +77,13 @@ def sync_all(core: Core, instruction: Instruction, *workspaces: Any) -> None:
 def set_atomic(core: Core, instruction: Instruction, dtype: Any) -> None:
     instruction.begin(core, element_type(dtype))
     core.atomic = (instruction.name.removeprefix("SetAtomic"), element_type(dtype))
+    core.left_on["SetAtomicNone"] = core.site
     core.end()
 
 
 def set_atomic_none(core: Core, instruction: Instruction) -> None:
     core.atomic = None
+    core.left_on.pop("SetAtomicNone", None)
 
 
 def set_vector_mask(core: Core, instruction: Instruction, *length_or_high_and_low: int) -> None:
@@ -97,6 +99,9 @@ def reset_mask(core: Core, instruction: Instruction) -> None:
 
 def set_mask_mode(core: Core, instruction: Instruction) -> None:
     core.mask_counts = instruction.name == "SetMaskCount"
+    core.left_on.pop("SetMaskNorm", None)
+    if core.mask_counts:
+        core.left_on["SetMaskNorm"] = core.site
 
 
 def set_deq_scale(core: Core, instruction: Instruction, scale: float) -> None:
@@ -107,6 +112,6 @@ def clean_cache(
     core: Core, instruction: Instruction, tensor: Any, lines: CacheLine = CacheLine.ENTIRE_DATA_CACHE
 ) -> None:
     line = (instance("tensor", tensor, GlobalTensor).allocation.address, tensor.address // CACHE_LINE)
-    core.shared.memory.clean_cache(
+    core.shared.memory.caches.clean(
         core, None if instance("lines", lines, CacheLine) is CacheLine.ENTIRE_DATA_CACHE else line
     )

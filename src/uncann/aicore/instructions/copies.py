@@ -9,6 +9,7 @@ from uncann.aicore import costs, scalars
 from uncann.aicore.core import Core
 from uncann.aicore.data import BLOCK, REPEAT, Data, Region, align_up, divide_up
 from uncann.aicore.findings import Rule
+from uncann.aicore.global_memory import DroppedTail
 from uncann.aicore.instructions.declaration import Instruction, evaluate
 from uncann.aicore.instructions.lanes import bounded, instance, require_apart
 from uncann.aicore.instructions.parameters import DataCopyExtParams, DataCopyPadParams, DataCopyParams
@@ -100,6 +101,8 @@ def _check_atomic_type(core: Core, dst: GlobalTensor) -> None:
 def data_copy(core: Core, instruction: Instruction, dst: Any, src: Any, count: int | DataCopyParams) -> None:
     """`count` is a number of elements, or a DataCopyParams."""
     _begin(core, instruction, dst, src)
+    if isinstance(count, DataCopyExtParams):
+        raise UncannTypeError("'count' is a DataCopyExtParams, which counts bytes and is for data_copy_pad")
     if isinstance(count, DataCopyParams):
         rows = bounded(core, "blockCount", count.block_count, 1, _MAX_BLOCKS)
         size, src_gap, dst_gap = (
@@ -125,11 +128,11 @@ def data_copy(core: Core, instruction: Instruction, dst: Any, src: Any, count: i
     else:
         dst.write(core, written, data)
     if size < wanted:
-        _report_truncation(core, dst, size, wanted)
+        _report_truncation(core, dst, src, size, wanted)
     _end(core, rows * size)
 
 
-def _report_truncation(core: Core, dst: Any, size: int, wanted: int) -> None:
+def _report_truncation(core: Core, dst: Any, src: Any, size: int, wanted: int) -> None:
     """A warning, until the lost tail turns out to be missed."""
     element = dst.dtype.size
     core.warn(
@@ -139,7 +142,9 @@ def _report_truncation(core: Core, dst: Any, size: int, wanted: int) -> None:
         f"{BLOCK // element} elements",
     )
     if isinstance(dst, GlobalTensor):
-        core.shared.memory.dropped.append((dst.allocation, dst.address + size, dst.address + wanted, core.site))
+        lost, is_atomic = core.ub.sound_bytes(src.address + size, src.address + wanted), core.atomic is not None
+        tail = DroppedTail(dst.allocation, dst.address + size, dst.address + wanted, core.number, lost, is_atomic)
+        core.shared.memory.dropped.append(tail)
     else:
         doubt = core.findings.doubt(Rule.TRUNCATED_COPY, core.site, "the elements that it dropped")
         core.ub.blame(dst.address + size, min(dst.address + wanted, dst.buffer.stop), doubt)

@@ -10,7 +10,7 @@ from uncann.aicore.core import Core
 from uncann.aicore.data import Data, Doubts, Region, worst_of
 from uncann.aicore.findings import ALL_BITS
 from uncann.aicore.instructions.declaration import Instruction, evaluate
-from uncann.aicore.instructions.lanes import Lanes, bounded, check_overlap, instance, lanes_of, masked
+from uncann.aicore.instructions.lanes import Lanes, bounded, bounded_strides, check_overlap, instance, lanes_of, masked
 from uncann.aicore.instructions.parameters import BinaryRepeatParams, CopyRepeatParams, UnaryRepeatParams
 from uncann.aicore.tensors import LocalTensor, local
 from uncann.base.dtypes import FLOAT16, FLOAT32, INT16, INT32, UINT16, DType
@@ -42,7 +42,7 @@ def compute(
         may_accumulate = at == 1 and instruction.name in _ACCUMULATING and dst.dtype in (FLOAT16, FLOAT32, INT32)
         sizes = (dst.dtype.size, tensor.dtype.size)
         in_turn |= check_overlap(
-            core, lanes, written, read, sizes, may_accumulate=may_accumulate and not lanes.is_dense
+            core, lanes, written, read, sizes, may_accumulate=may_accumulate and lanes.stands_still(0, at + 1)
         )
     if reads_dst:
         inputs.append((dst, written))
@@ -169,7 +169,7 @@ def destination_lanes(
     """For the instructions with no source, whose repeat form takes its two strides bare."""
     if repeat_time is None:
         return lanes_of(core, dtype, UnaryRepeatParams, count)
-    strides = [(dst_block_stride, dst_repeat_stride)]
+    strides = [bounded_strides(core, dst_block_stride, dst_repeat_stride)]
     return masked(core, dtype, count if mask is None else mask, repeat_time, strides, is_set_mask=is_set_mask)
 
 

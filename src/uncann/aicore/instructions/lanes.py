@@ -38,6 +38,12 @@ def bounded(core: Core, name: str, given: Any, least: int, most: int) -> int:
     return number
 
 
+def bounded_strides(core: Core, between_blocks: Any, between_repeats: Any, most: int = 255) -> Strides:
+    return bounded(core, "block stride", between_blocks, 0, 65535), bounded(
+        core, "repeat stride", between_repeats, 0, most
+    )
+
+
 def within_ub(core: Core, name: str, given: Any) -> int:
     """A count of elements, refused before anything of its size is built."""
     number = integer(name, given)
@@ -65,6 +71,10 @@ class Lanes:
             return repeats, lanes
         return np.repeat(np.arange(self.repeats), len(self._enabled)), np.tile(self._enabled, self.repeats)
 
+    def stands_still(self, *operands: int) -> bool:
+        """Whether one of these operands has a repeat stride of 0."""
+        return not self.is_dense and any(self._strides[operand][1] == 0 for operand in operands)
+
     def region(self, tensor: LocalTensor, operand: int) -> Region:
         """The bytes of an operand; the destination is operand 0."""
         size = tensor.dtype.size
@@ -91,7 +101,7 @@ def masked(
 ) -> Lanes:
     """The repeat form, for an instruction whose widest type is `dtype`."""
     width = REPEAT // dtype.size
-    strides = [(integer("block stride", blocks), integer("repeat stride", repeats)) for blocks, repeats in strides]
+    strides = [bounded_strides(core, blocks, repeats, 65535) for blocks, repeats in strides]
     if not is_set_mask:
         mask = width if core.mask is None else core.mask
     if core.mask_counts:
@@ -164,6 +174,21 @@ def check_overlap(
             f"{read.stop - 1}, {how}; make them the same elements exactly, or separate buffers",
         )
     return forward
+
+
+def forbid_feedback(core: Core, written: Region, writers: NDArray[Any], read: Region, readers: NDArray[Any]) -> None:
+    """For instructions that read a whole repeat before they write. The arrays have each element's repeat."""
+    if not written.meets(read) or not writers.size or not readers.size:
+        return
+    targets, sources = written.addresses(), read.addresses()
+    first = np.full(max(written.stop, read.stop), np.iinfo(np.intp).max)
+    first[targets[::-1]] = np.repeat(writers, len(targets) // len(writers))[::-1]
+    if (first[sources] < np.repeat(readers, len(sources) // len(readers))).any():
+        core.error(
+            Rule.ALIASING,
+            f"{core.name} writes UB bytes {written.start} to {written.stop - 1} over its source, so that a repeat "
+            "reads what an earlier one wrote; use separate buffers",
+        )
 
 
 def require_apart(core: Core, **regions: Region | None) -> None:

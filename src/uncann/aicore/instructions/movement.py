@@ -12,7 +12,16 @@ from uncann.aicore.data import BLOCK, REPEAT, Data, Region, divide_up, worst_of
 from uncann.aicore.findings import Rule
 from uncann.aicore.instructions.declaration import Instruction, evaluate
 from uncann.aicore.instructions.elementwise import destination_lanes, start
-from uncann.aicore.instructions.lanes import MAX_REPEATS, Lanes, bounded, instance, require_apart, within_ub
+from uncann.aicore.instructions.lanes import (
+    MAX_REPEATS,
+    Lanes,
+    bounded,
+    bounded_strides,
+    forbid_feedback,
+    instance,
+    require_apart,
+    within_ub,
+)
 from uncann.aicore.instructions.parameters import (
     BrcbRepeatParams,
     GatherMaskParams,
@@ -49,7 +58,8 @@ def brcb(core: Core, instruction: Instruction, dst: Any, src: Any, repeat_time: 
     src, size = local(core, "src", src, dst.dtype), dst.dtype.size
     params = instance("params", params or BrcbRepeatParams(), BrcbRepeatParams)
     repeats = bounded(core, "repeatTime", repeat_time, 0, MAX_REPEATS)
-    lanes = Lanes(REPEAT // size, repeats * REPEAT // size, None, [(params.dst_blk_stride, params.dst_rep_stride)])
+    strides = bounded_strides(core, params.dst_blk_stride, params.dst_rep_stride, 65535)
+    lanes = Lanes(REPEAT // size, repeats * REPEAT // size, None, [strides])
     written, read = lanes.region(dst, 0), src.span(8 * repeats * size)
     require_apart(core, dst=written, src=read)
     dst.write(core, written, src.read(core, read).lanes_taken(np.arange(lanes.count) // (BLOCK // size), size))
@@ -79,9 +89,11 @@ def gather(
             Rule.UNALIGNED,
             f"Gather's offset {misplaced[0]} splits an element; offsets count bytes, so multiply by {size}",
         )
-    data = src.read(core, Region.pieces(starts, size))
+    read, written = Region.pieces(starts, size), lanes.region(dst, 0)
+    data = src.read(core, read)
+    forbid_feedback(core, written, repeats, read, repeats)
     doubts = worst_of(data.lane_doubts(size), table.lane_doubts(4))
-    dst.write(core, lanes.region(dst, 0), Data.of_lanes(data.raw, doubts))
+    dst.write(core, written, Data.of_lanes(data.raw, doubts))
     instruction.end(core, dst.dtype, lanes.repeats)
 
 
@@ -97,7 +109,7 @@ def gather_mask(
         max(width, 1),
         within_ub(core, "size", width * repeat_count),
         None,
-        [(params.src0_block_stride, params.src0_repeat_stride)],
+        [bounded_strides(core, params.src0_block_stride, params.src0_repeat_stride, 65535)],
     )
     repeats, within = lanes.positions()
     data, doubt = src.read(core, lanes.region(src, 0)), 0

@@ -9,7 +9,7 @@ from uncann.aicore.core import Core
 from uncann.aicore.data import BLOCK, REPEAT, Data, Doubts, Region, align_up, divide_up
 from uncann.aicore.findings import Rule
 from uncann.aicore.instructions.declaration import Instruction
-from uncann.aicore.instructions.lanes import Lanes, instance, masked, within_ub
+from uncann.aicore.instructions.lanes import Lanes, forbid_feedback, instance, masked, within_ub
 from uncann.aicore.instructions.parameters import ReduceOrder, SumParams
 from uncann.aicore.instructions.scratch import spend_scratch
 from uncann.aicore.scalars import integer
@@ -87,6 +87,7 @@ def whole_tensor(
     """`count`, or `mask, repeat_time, src_rep_stride`; for a maximum or minimum, then `cal_index`."""
     kind, given = _kind(instruction), list(extent)
     wants_index = named.pop("cal_index", given.pop() if kind != "Sum" and len(given) in (2, 4) else False)
+    is_set_mask = named.pop("is_set_mask", True)
     given += [named.pop(name) for name in ("count", "mask", "repeat_time", "src_rep_stride") if name in named]
     if len(given) not in (1, 3) or named:
         raise UncannTypeError("the call must end in `count`, or in `mask, repeat_time, src_rep_stride`")
@@ -95,7 +96,9 @@ def whole_tensor(
     if len(given) == 1:
         lanes = Lanes(REPEAT // size, within_ub(core, "count", given[0]))
     else:
-        lanes = masked(core, src.dtype, given[0], given[1], [(1, given[2])], most_repeats=core.ub.size)
+        lanes = masked(
+            core, src.dtype, given[0], given[1], [(1, given[2])], is_set_mask=is_set_mask, most_repeats=core.ub.size
+        )
     if lanes.count:
         rows = _read(core, instruction, src, lanes)
         value, index, doubt = _reduce(kind, rows.regrouped(rows.values.size))
@@ -112,11 +115,21 @@ def whole_tensor(
     instruction.end(core, src.dtype, lanes.repeats)
 
 
-def _store(core: Core, dst: LocalTensor, results: NDArray[Any], doubts: Doubts, places: NDArray[Any]) -> None:
-    """`results` has a row for each byte offset in `places`."""
-    data = Data.of_lanes(results, doubts)
+def _store(
+    core: Core,
+    dst: LocalTensor,
+    data: Data,
+    places: NDArray[Any],
+    writers: NDArray[Any],
+    src: LocalTensor,
+    lanes: Lanes,
+) -> None:
+    """`data` has a result for each byte offset in `places`, and `writers` has its repeat."""
     if places.size:
-        dst.write(core, Region.pieces(dst.address + places, len(data.raw) // places.size), data)
+        written = Region.pieces(dst.address + places, len(data.raw) // places.size)
+        dst.write(core, written, data)
+        if dst.buffer is src.buffer:
+            forbid_feedback(core, written, writers, lanes.region(src, 0), lanes.positions()[0])
 
 
 def each_repeat(
@@ -140,7 +153,8 @@ def each_repeat(
     values, indices, doubts = _reduce(_kind(instruction), _read(core, instruction, src, lanes))
     results = np.stack([values if part == "VALUE" else indices for part in parts], axis=1)
     step = integer("dst_rep_stride", dst_rep_stride) * len(parts) * src.dtype.size
-    _store(core, dst, results, doubts, np.arange(lanes.repeats) * step)
+    repeats = np.arange(lanes.repeats)
+    _store(core, dst, Data.of_lanes(results, doubts), repeats * step, repeats, src, lanes)
     instruction.end(core, src.dtype, lanes.repeats)
 
 
@@ -166,7 +180,9 @@ def each_group(
     values, _, doubts = _reduce(_kind(instruction), rows)
     kept = np.flatnonzero(rows.enabled.any(axis=1))
     places = kept // per_repeat * per_repeat * integer("dst_rep_stride", dst_rep_stride) + kept % per_repeat
-    _store(core, dst, values[kept], doubts[kept], places * src.dtype.size)
+    _store(
+        core, dst, Data.of_lanes(values[kept], doubts[kept]), places * src.dtype.size, kept // per_repeat, src, lanes
+    )
     instruction.end(core, src.dtype, lanes.repeats)
 
 

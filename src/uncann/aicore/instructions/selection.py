@@ -37,7 +37,7 @@ def compare(
         core.refuse(Rule.UNSUPPORTED, f"{core.name} has only EQ for {dtype}, not {mode.name}; Cast to float32 first")
 
     width = REPEAT // dtype.size
-    if len(extent) > 1 or "repeat_time" in named:
+    if (len(extent) > 1 or "repeat_time" in named) and not core.mask_counts:
         # The hardware ignores the mask of the repeat form.
         extent, named = extent and (width, *extent[1:]), named | {"mask": width, "is_set_mask": True}
     lanes = lanes_of(core, dtype, UnaryRepeatParams if is_scalar else BinaryRepeatParams, *extent, **named)

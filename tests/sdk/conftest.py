@@ -1,0 +1,77 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+SANITIZER = "-fsanitize=address,undefined"
+
+
+def run(*command, environment=None, folder=None):
+    done = subprocess.run(
+        list(map(str, command)), env=environment, cwd=folder, capture_output=True, timeout=600, errors="replace"
+    )
+    return done.returncode, done.stdout, done.stderr
+
+
+class Toolkit:
+    """The installation as a user's own build sees it: a shell that has only `uncann env`'s exports."""
+
+    def __init__(self, folder, flags=()):
+        self.folder, self.flags, self._built = folder, list(flags), {}
+        status, exports, errors = run(
+            sys.executable, "-m", "uncann", "env", environment=os.environ | {"UNCANN_LIBRARY_FLAGS": " ".join(flags)}
+        )
+        assert status == 0, errors
+        bare = {"PATH": os.defpath, "UNCANN_CACHE_DIR": os.environ["UNCANN_CACHE_DIR"]}
+        listing = run("sh", "-c", 'eval "$1"; env -0', "sh", exports, environment=bare)[1]
+        self.environment = dict(each.split("=", 1) for each in listing.split("\0") if each)
+        self.root = Path(self.environment["ASCEND_HOME_PATH"])
+
+    def build(self, source, *options, compiler="g++", libraries=("-lascendcl", "-lnnopbase", "-lopapi")):
+        key = (source, options, compiler)
+        if key not in self._built:
+            program = self.folder / f"program{len(self._built)}"
+            paths = [f"-I{self.root}/include", f"-L{self.root}/lib64", f"-I{ROOT}/examples/cpp/aclnn"]
+            command = [compiler, *self.flags, *(options or ["-g"]), source, *paths, *libraries, "-pthread", "-ldl"]
+            status, _, errors = self.run(*command, "-o", program)
+            assert status == 0, errors
+            self._built[key] = program
+        return self._built[key]
+
+    def run(self, *command, folder=None, **changes):
+        return run(*command, environment=self.environment | changes, folder=folder or self.folder)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _compiler():
+    if not shutil.which("g++"):
+        pytest.skip("needs g++")
+
+
+@pytest.fixture(scope="session")
+def toolkit(tmp_path_factory):
+    return Toolkit(tmp_path_factory.mktemp("plain"))
+
+
+@pytest.fixture(scope="session", params=["plain", "sanitized"])
+def either_toolkit(request, toolkit, tmp_path_factory):
+    """The library as it is built for users, and with AddressSanitizer in it and in the programs."""
+    if request.param == "plain":
+        return toolkit
+    folder = tmp_path_factory.mktemp("sanitized")
+    (folder / "empty.cpp").write_text("int main() {}")
+    if run("g++", SANITIZER, "empty.cpp", folder=folder)[0] or run(folder / "a.out")[0]:
+        pytest.skip("AddressSanitizer does not run here")
+    return Toolkit(folder, [SANITIZER, "-fno-sanitize-recover=all"])
+
+
+@pytest.fixture
+def uncann(tmp_path):
+    def command(*arguments, **changes):
+        return run(sys.executable, "-m", "uncann", *arguments, environment=os.environ | changes, folder=tmp_path)
+
+    return command

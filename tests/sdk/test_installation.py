@@ -1,0 +1,81 @@
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.sdk.conftest import run
+from uncann import acl
+from uncann.base.errors import UncannError
+from uncann.sdk import headers, interface, interpreter
+
+HOST_HEADERS = sorted(headers.host_headers())
+HELLO = '#include <stdio.h>\n#include "acl/acl.h"\nint main() { puts(aclrtGetSocName()); return 0; }\n'
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize(
+    "language",
+    ["-xc -std=c99", "-xc++ -std=c++11 -D_GLIBCXX_USE_CXX11_ABI=0", "-xc++ -std=c++11 -D_GLIBCXX_USE_CXX11_ABI=1"],
+)
+def test_each_header_compiles_alone(toolkit, compiler, language):
+    if not shutil.which(compiler):
+        pytest.skip(f"needs {compiler}")
+    files = [toolkit.root / "include" / name for name in HOST_HEADERS]
+    outcome = run(compiler, *language.split(), "-Wall", "-Wextra", "-pedantic", "-Werror", "-fsyntax-only", *files)
+    assert outcome == (0, "", "")
+
+
+def test_the_headers_define_only_prefixed_names():
+    for text in headers.host_headers().values():
+        names = re.findall(r"#define (\w+)|(\w+) = -?\d|(\w+)\(|(\w+);", text)
+        assert [name for name in map("".join, names) if not name.upper().startswith(("ACL", "UNCANN_"))] == []
+
+
+def test_c_has_every_function_that_python_has(toolkit):
+    in_python = {name for name in acl.__all__ if not isinstance(getattr(acl, name), int | type)}
+    symbols = run("nm", "--dynamic", "--defined-only", toolkit.root / "lib64/libopapi.so")[1].split()
+    assert in_python == {name for name in symbols if name.lower().startswith("acl")}
+    assert "aclnnPow2GetWorkspaceSize" in {each.name for each in interface.functions()["aclnnop/aclnn_pow2.h"]}
+
+
+def test_the_layout_that_builds_expect(toolkit):
+    machine = os.uname().machine
+    paths = ["acllib/include/acl/acl.h", "fwkacllib/lib64/libascendcl.so", "runtime/lib64/stub/libnnopbase.so", "opp"]
+    paths += [f"{machine}-linux/lib64/libacl_op_compiler.so", "../../driver/lib64/driver/libascend_hal.so"]
+    assert [path for path in paths if not (toolkit.root / path).exists()] == []
+    assert os.path.samefile(toolkit.environment["ASCEND_CUSTOM_PATH"] + "/ascend-toolkit/latest", toolkit.root)
+    script = 'set -eu; source "$1/bin/setenv.bash"; source "$1/../set_env.sh"; echo "$LD_LIBRARY_PATH"'
+    output = run("bash", "-c", script, "bash", toolkit.root, environment={"LD_LIBRARY_PATH": "/mine"})[1]
+    assert output == toolkit.environment["LD_LIBRARY_PATH"] + ":/mine\n"
+
+
+def test_an_awkward_cache_folder_made_by_several_at_once_and_then_damaged(tmp_path, uncann):
+    cache = str(tmp_path / '缓存 it\'s "$(here)", too')
+    command, environment = [sys.executable, "-m", "uncann", "env"], os.environ | {"UNCANN_CACHE_DIR": cache}
+    racers = [subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) for _ in range(3)]
+    (exports,) = {racer.communicate()[0] for racer in racers}
+    root = run("sh", "-c", 'eval "$1"; printf %s "$ASCEND_HOME_PATH"', "sh", exports)[1]
+    assert root.startswith(cache)
+    os.unlink(f"{root}/include/acl/acl_rt.h")
+    (tmp_path / "main.c").write_text(HELLO)
+    assert uncann("run", "main.c", UNCANN_CACHE_DIR=cache) == (0, "Ascend910B3\n", "")
+
+
+def test_a_cache_that_cannot_be_written(tmp_path, uncann):
+    (tmp_path / "file").touch()
+    status, exports, _ = uncann("env", UNCANN_CACHE_DIR=str(tmp_path / "file"), TMPDIR=str(tmp_path))
+    assert status == 0
+    assert f"ASCEND_HOME_PATH={tmp_path}/uncann-" in exports
+
+
+def test_a_missing_compiler_or_libpython(tmp_path, uncann, monkeypatch):
+    status, _, errors = uncann("env", PATH=str(tmp_path), CXX="", UNCANN_CACHE_DIR=str(tmp_path))
+    assert status == 2
+    assert "apt install g++" in errors
+    monkeypatch.setattr(sys, "base_prefix", str(tmp_path))
+    monkeypatch.setattr("sysconfig.get_config_var", {"LDVERSION": "3.99"}.get)
+    with pytest.raises(UncannError, match=r"apt install libpython3\.99"):
+        interpreter.find_libpython()
