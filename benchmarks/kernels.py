@@ -53,7 +53,7 @@ def speed_row(length, tile, target):
 
     report = launch()
     assert report.findings == []
-    seconds = min(timeit.repeat(launch, number=1, repeat=3))
+    seconds = min(timeit.repeat(launch, number=1, repeat=20 if length < 1 << 16 else 3))
     tracemalloc.start()
     launch()
     peak = tracemalloc.get_traced_memory()[1]

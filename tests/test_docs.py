@@ -32,6 +32,15 @@ def test_the_demo(python):
     assert " 0 wrong" in output
 
 
+@pytest.mark.parametrize("page", [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")], ids=lambda page: page.name)
+def test_links(page):
+    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", BLOCK.sub("", page.read_text("utf-8"))):
+        path = page.parent / target if target else page
+        assert path.exists()
+        headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE) if anchor else [""]
+        assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
 def test_the_manual_names_every_instruction_and_rule():
     kernels, rules = ((ROOT / "docs" / name).read_text("utf-8") for name in ("kernels.md", "rules.md"))
     assert [row.name for row in INSTRUCTIONS.values() if f"`{row.python_name}`" not in kernels] == []

@@ -92,11 +92,9 @@ def release(block: Block) -> None:
 
 def find(address: int) -> Block | None:
     """The block, live or lately freed, that the address is in or just past."""
-    block = _blocks.get(address)
-    if block is None and (position := bisect.bisect_right(_starts, address)):
-        block = _blocks[_starts[position - 1]]
-        return block if address < block.address + len(block.raw) else None
-    return block
+    position = bisect.bisect_right(_starts, address)
+    block = _blocks[_starts[position - 1]] if position else None
+    return block if block is not None and address < block.address + len(block.raw) else None
 
 
 def require_live(name: str, block: Block) -> None:
@@ -117,12 +115,13 @@ def require_room(name: str, block: Block, address: int, count: int) -> None:
 
 def on_device(name: str, address: int, count: int) -> Block:
     """The device allocation that holds `count` bytes from `address`."""
-    block = find(address)
+    block = _blocks.get(address) or find(address)
     if block is None or block.device is None:
         raise Misuse(
             Rule.OUT_OF_BOUNDS,
             f"{name!r} is {address:#x}, a host pointer and not device memory; allowed: memory from aclrtMalloc",
         )
-    require_live(name, block)
-    require_room(name, block, address, count)
+    if block.freed_at is not None or address + count > block.address + block.size:
+        require_live(name, block)
+        require_room(name, block, address, count)
     return block

@@ -95,21 +95,22 @@ def _workspace(needed: int, workspace: int | None, size: int) -> list[Use]:
 def _submit(planned: Executor, stream: Stream, workspace: list[Use]) -> None:
     uses = []
     for slot, tensor in zip(planned.call.slots, planned.tensors, strict=True):
-        if slot is None or tensor is None or not slot.stop:
+        if slot is None or tensor is None:
             continue
-        operand, address = slot.operand, tensor.address
+        (operand, stop, is_dense, writes, _), address = slot, tensor.address
+        if not stop:
+            continue
         if not address:
             raise Failure(ACLNN_ERR_PARAM_NULLPTR, f"{operand.name!r} was created with a null 'tensorData'")
         if tensor.handle not in tensors.live:
             message = f"{calls.name} uses {operand.name!r}, {tensors.fate(tensor.handle) or 'which is destroyed'}"
             report(Rule.USE_AFTER_FREE, Severity.WARNING, f"{message}; destroy it after the last launch")
         try:
-            block = reachable(operand.name, address, slot.stop, stream)
+            block = reachable(operand.name, address, stop, stream)
         except Misuse as error:
             fault(stream, error, f" ({operand.name!r} was made at {locate(tensor.origin)})")
             return
-        view = None if slot.is_dense else operand
-        uses.append(Use(operand.name, block, address + operand.address, address + slot.stop, slot.writes, view))
+        uses.append(Use(operand.name, block, address + operand.address, address + stop, writes, None if is_dense else operand))
     planned.call.submit(stream, uses + workspace)
 
 

@@ -53,8 +53,8 @@ def free(name: str, pointer: int | None, *, on_device: bool) -> int:
         raise Misuse(Rule.USE_AFTER_FREE, f"{name!r} is {address:#x}{f', in {block}' if block else ''}; {allowed}")
     if block.freed_at is not None:
         raise Misuse(Rule.USE_AFTER_FREE, f"{name!r} was already freed at {locate(block.freed_at)}; {allowed}")
-    if block.pending:
-        work, use = max(ordering.users_of(block), key=lambda user: (user[1].name != ordering.WORKSPACE, user[0].number))
+    if users := ordering.users_of(block):
+        work, use = max(users, key=lambda user: (user[1].name != ordering.WORKSPACE, user[0].number))
         report(
             Rule.USE_AFTER_FREE,
             Severity.WARNING if use.name == ordering.WORKSPACE else Severity.ERROR,

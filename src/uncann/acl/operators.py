@@ -74,7 +74,8 @@ def _phase_one(operator: Operator, spelling: Aclnn) -> Callable[..., tuple[int, 
         if len(given) != len(names):
             raise WrongCall(f"{check.__name__}{signature} takes {len(names)} arguments, not {len(given)}")
         # Null pointers are reported first, as on a card.
-        described, found = list(given), list[Tensor | None]()
+        described = list(given)
+        found: list[Tensor | None] = []
         for at, name in tensor_names:
             found.append(tensor := tensors.get(name, given[at]))
             described[at] = tensor.layout

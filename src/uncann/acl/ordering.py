@@ -7,9 +7,8 @@ with it. Another stream has waited for it if the stream's clock, which events ad
 
 import itertools
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from uncann.acl import calls
 from uncann.acl.blocks import Block
@@ -39,7 +38,8 @@ class Stream:
         return {**self.waited_for, self: self.pending[-1].number} if self.pending else self.waited_for
 
 
-class Use(NamedTuple):
+@dataclass(eq=False, slots=True)
+class Use:
     """Bytes that some work reads or writes."""
 
     name: str
@@ -56,7 +56,8 @@ class Use(NamedTuple):
         return share_memory(first or (self.start, self.stop), second or (other.start, other.stop))
 
 
-class Work(NamedTuple):
+@dataclass(eq=False, slots=True)
+class Work:
     number: int
     stream: Stream
     name: str
@@ -68,6 +69,8 @@ class Work(NamedTuple):
 _numbers = itertools.count(1)
 _not_run: dict[int, Callable[[], object]] = {}  # by number, in order
 _busy: set[Stream] = set()
+# Work is entered in its blocks only when someone asks who uses a block. A loop on one stream never does.
+_not_entered: dict[int, Work] = {}
 
 
 def submit(stream: Stream, run: Callable[[], object] | None, uses: Sequence[Use] = ()) -> None:
@@ -80,8 +83,9 @@ def submit(stream: Stream, run: Callable[[], object] | None, uses: Sequence[Use]
     if len(_busy) > 1:
         check_order(uses, stream)
     for use in uses:
-        use.block.pending[stream, use.start, use.stop, use.writes] = (work, use)
-        use.block.is_written |= use.writes
+        if use.writes:
+            use.block.is_written = True
+    _not_entered[work.number] = work
     stream.pending.append(work)
     if run is not None:
         _not_run[work.number] = run
@@ -100,14 +104,14 @@ def finish(clock: Clock) -> None:
         pending = stream.pending
         while pending and pending[0].number <= number:
             done.append(work := pending.popleft())
-            for use in work.uses:
+            for use in () if _not_entered.pop(work.number, None) else work.uses:
                 key = (stream, use.start, use.stop, use.writes)
                 if use.block.pending.get(key, (None,))[0] is work:
                     del use.block.pending[key]
         if not pending:
             _busy.discard(stream)
     if len(clock) > 1:
-        done.sort()
+        done.sort(key=lambda work: work.number)
     for work in done:
         if (run := _not_run.pop(work.number, None)) is not None:
             run()
@@ -132,8 +136,13 @@ def raise_fault(streams: Sequence[Stream]) -> None:
         raise faults[0]
 
 
-def users_of(block: Block) -> Iterator[tuple[Work, Use]]:
-    return iter(block.pending.values())
+def users_of(block: Block) -> Collection[tuple[Work, Use]]:
+    """The latest pending work of each stream on each range of the block."""
+    for work in _not_entered.values():
+        for use in work.uses:
+            use.block.pending[work.stream, use.start, use.stop, use.writes] = (work, use)
+    _not_entered.clear()
+    return block.pending.values()
 
 
 def check_order(uses: Sequence[Use], stream: Stream | None = None) -> None:

@@ -49,6 +49,7 @@ class Shared:
     epoch: int = 0  # how many SyncAll calls all cores have passed
     issued: list[Issued] = field(default_factory=list)  # by instruction number
     stopped_by: Rule | None = None
+    sites: dict[tuple[int, int], tuple[Site, object]] = field(default_factory=dict)  # with the code, to keep its id
 
 
 class Core:
@@ -128,7 +129,8 @@ class Core:
 
     def begin(self, name: str, pipe: Pipe) -> None:
         self.ub.require_fit(self)
-        self.require_unblocked(pipe)
+        if self.waits:
+            self.require_unblocked(pipe)
         self.name, self.pipe, self.number = name, pipe, len(self.shared.issued)
         self.shared.issued.append(Issued(name, self.site, self.block))
         self.known = self.order.issue_to(pipe)
@@ -176,6 +178,10 @@ def enter() -> Core:
     frame = sys._getframe(2)
     while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame = frame.f_back
-    core.site = Site(frame.f_code.co_filename, frame.f_lineno)
+    # Python works a line number out afresh each time, from the start of the function.
+    place = (id(frame.f_code), frame.f_lasti)
+    if (known := core.shared.sites.get(place)) is None:
+        known = core.shared.sites[place] = (Site(frame.f_code.co_filename, frame.f_lineno), frame.f_code)
+    core.site = known[0]
     core.count_call()
     return core

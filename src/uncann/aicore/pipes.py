@@ -5,8 +5,9 @@ each pipe keeps a vector clock: for every pipe, the last instruction known to be
 one starts. Two accesses race if neither is in the other's clock. The same waits drive the time estimate.
 """
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import Enum, IntEnum
-from typing import NamedTuple
 
 
 class Pipe(IntEnum):
@@ -38,10 +39,11 @@ class HardEvent(Enum):
     V_V = (V, V)
 
 
-class Mark(NamedTuple):
+@dataclass(eq=False, slots=True)
+class Mark:
     """The moment when a pipe has done all that it was given so far."""
 
-    clock: tuple[int, ...]
+    clock: Sequence[int]
     time: float
 
 
@@ -58,18 +60,23 @@ class Ordering:
         if pipe is S:
             known[S] = self.last[S]
         else:
-            known[1:] = map(max, known[1:], scalar[1:])
+            for other in (1, 2, 3):
+                if known[other] < scalar[other]:
+                    known[other] = scalar[other]
         return known
 
     def mark(self, pipe: Pipe) -> Mark:
-        clock = list(self.issue_to(pipe))
+        clock = self.issue_to(pipe).copy()
         clock[pipe] = self.last[pipe]
-        return Mark(tuple(clock), max(self.free_at[pipe], self.free_at[S]))
+        return Mark(clock, max(self.free_at[pipe], self.free_at[S]))
 
     def wait(self, pipe: Pipe, mark: Mark) -> None:
         known = self.known[pipe]
-        known[:] = map(max, known, mark.clock)
-        self.free_at[pipe] = max(self.free_at[pipe], mark.time)
+        for other, number in enumerate(mark.clock):
+            if known[other] < number:
+                known[other] = number
+        if self.free_at[pipe] < mark.time:
+            self.free_at[pipe] = mark.time
 
     def drain(self, not_before: float = 0) -> None:
         everything = Mark(tuple(self.last), max(*self.free_at, not_before))

@@ -8,7 +8,7 @@ import numpy as np
 from uncann.aicore.core import Core
 from uncann.aicore.data import BLOCK, POISON, Bytes, Data, Region, align_up
 from uncann.aicore.findings import Rule, Site
-from uncann.aicore.pipes import PIPES, Mark, Pipe
+from uncann.aicore.pipes import PIPES, Mark, Pipe, V
 from uncann.base.dtypes import DType
 
 MAX_BUFFERS = 64
@@ -178,10 +178,12 @@ class UnifiedBuffer:
 
     def _check_order(self, core: Core, region: Region, written: Data | None) -> None:
         writing = written is not None
+        # The compiler orders V with V, and that wait costs no time.
+        settled = V if core.pipe is V and core.shared.auto_sync else None
         for wrote in (True, False) if writing else (True,):
             for other in PIPES:
                 known = core.known[other]
-                if self._newest[wrote][other] <= known:
+                if self._newest[wrote][other] <= known or other is settled:
                     continue
                 history = self._history[wrote][other][region.where]
                 if not history.size or (number := int(history.max())) <= known or core.compiler_orders(other):

@@ -44,6 +44,7 @@ class Instruction:
         name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", self.name).lower()
         return name + "_" if name in ("and", "or", "not") else name
 
+    @functools.cache  # noqa: B019  (the rows live as long as the process)
     def dtypes_on(self, family: Family) -> tuple[DType, ...]:
         if family in self.absent_on:
             return ()
