@@ -111,6 +111,7 @@ def test_devices_keep_their_streams_and_memory_apart(card, findings):
     assert acl.aclrtSetDevice(1) == 0
     size, executor, _ = card.phase_one("Sigmoid", X, X)
     assert acl.aclnnSigmoid(acl.aclrtMalloc(size)[0], size, executor, card.stream) == 361001
+    assert findings.taken() == ["unsupported error"]
     card.stream, _ = acl.aclrtCreateStream()
     card.launch("Sigmoid", x, X)
     assert acl.aclrtSynchronizeDevice() == 507035

@@ -14,7 +14,7 @@ from uncann.aicore.findings import Rule
 
 F32, EVENT = asc.float32, asc.HardEvent
 CASES = []
-HOST_RULES = {"use-after-free", "unsynchronized", "leak"}  # tests/sdk has theirs
+TESTED_IN_CPP = {"assert", "crash", "timeout", "use-after-free", "unsynchronized", "leak"}
 
 
 def case(rule, words, severity="error", *, size=64, blocks=1, also=(), **options):
@@ -648,7 +648,7 @@ def test_broken_and_mended(body, rule, words, severity, size, blocks, also, opti
 
 
 def test_every_rule_has_a_case():
-    assert {each.values[1] for each in CASES} == set(Rule) - HOST_RULES
+    assert {each.values[1] for each in CASES} == set(Rule) - TESTED_IN_CPP
 
 
 @pytest.mark.parametrize(("rows", "step", "words"), [(39, 16, "rows 39 to 47"), (5, 4, "rows 5 to 7")])

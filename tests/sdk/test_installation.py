@@ -53,7 +53,7 @@ def test_the_layout_that_builds_expect(toolkit):
 
 
 def test_an_awkward_cache_folder_made_by_several_at_once_and_then_damaged(tmp_path, uncann):
-    cache = str(tmp_path / '缓存 it\'s "$(here)", too')
+    cache = str(tmp_path / '缓存 it\'s "$(here)" too')
     command, environment = [sys.executable, "-m", "uncann", "env"], os.environ | {"UNCANN_CACHE_DIR": cache}
     racers = [subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) for _ in range(3)]
     (exports,) = {racer.communicate()[0] for racer in racers}

@@ -102,6 +102,22 @@ def test_dlopen_from_c(either_toolkit, tmp_path):
     assert "main.c:8: error: aclDestroyTensor" in errors
 
 
+def test_a_finding_in_a_headers_function(toolkit, tmp_path):
+    (tmp_path / "helper.h").write_text('#include "acl/acl.h"\n\ninline void drop() { aclrtFree((void *)64); }\n')
+    (tmp_path / "main.cpp").write_text('#include "helper.h"\nint main() { drop(); }\n')
+    status, _, errors = toolkit.run("sh", "-c", '"$1"; "$1" 2>/dev/full', "sh", toolkit.build(tmp_path / "main.cpp"))
+    assert status == 1
+    assert "helper.h:3: error: aclrtFree" in errors
+
+
+def test_a_native_thread_inside_a_python_process(toolkit, tmp_path):
+    (tmp_path / "plugin.cpp").write_text(
+        '#include <thread>\n#include "acl/acl.h"\nextern "C" void work() { std::thread(aclrtSetDevice, 0).join(); }'
+    )
+    plugin = toolkit.build(tmp_path / "plugin.cpp", "-shared", "-fPIC")
+    assert toolkit.run(sys.executable, "-c", f"import ctypes; ctypes.CDLL({str(plugin)!r}).work()") == (0, "", "")
+
+
 @pytest.mark.parametrize("loader", ["CDLL", "PyDLL"])
 def test_inside_a_python_process(toolkit, loader):
     program = f"""if True:

@@ -6,16 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from uncann.acl import blocks, calls, guards, ordering, streams
+from uncann.acl import blocks, calls, guards, handles, ordering, streams
 from uncann.acl.calls import Failure, Misuse, entry_point, is_null, member, report, unsigned
 from uncann.acl.constants import aclrtMemcpyKind
 from uncann.acl.ordering import Use
+from uncann.acl.places import Place
 from uncann.aicore.findings import Rule, Severity
 from uncann.backends.cpu._launcher import address_of
 from uncann.base.errors import UncannError
 from uncann.base.status import ACL_ERROR_RT_FEATURE_NOT_SUPPORT, ACL_SUCCESS
 
 _Kind = aclrtMemcpyKind
+_COMPARED_BYTES = 1 << 16
 
 # Whether the source and the destination are on a device. ACL_MEMCPY_DEFAULT leaves both open.
 _SIDES = {
@@ -58,6 +60,8 @@ def _side(name: str, pointer: Any, count: int, on_device: bool | None, *, writin
     address, _, owner = _Side(unsigned(name, pointer), None) if is_address else _buffer(name, pointer, count, writing)
     block = blocks.on_device(name, address, 0) if on_device else blocks.find(address)
     if block is None:
+        if noun := handles.kind_of(address):
+            raise Misuse(Rule.OUT_OF_BOUNDS, f"{name!r} is the handle of a {noun}, and not memory")
         return _Side(address, None, owner)  # nothing is known of its size
     blocks.require_live(name, block)
     if block.address + block.size < address + count <= block.address + block.reserved:
@@ -74,7 +78,7 @@ def _side(name: str, pointer: Any, count: int, on_device: bool | None, *, writin
 
 def _count(count: int, limit_name: str, limit: int) -> int:
     if unsigned("count", count) > unsigned(limit_name, limit):
-        raise UncannError(f"'count' is {count}; allowed: at most {limit_name!r}, which is {limit}")
+        raise Misuse(Rule.OUT_OF_BOUNDS, f"'count' is {count}; allowed: at most {limit_name!r}, which is {limit}")
     return int(count)
 
 
@@ -83,9 +87,8 @@ def _do(sides: list[_Side], action: Callable[..., object], *, queued: bool = Fal
     uses = [side.use for side in sides if side.use is not None]
 
     def run() -> None:
-        for use in uses:
-            guards.lift(use.block)
-        action(*(side.address for side in sides))
+        with guards.lifted(uses):
+            action(*(side.address for side in sides))
 
     if not queued:
         ordering.check_order(uses)
@@ -95,13 +98,31 @@ def _do(sides: list[_Side], action: Callable[..., object], *, queued: bool = Fal
         run()
         return ACL_SUCCESS
     target = streams.stream_of(stream)
-    ordering.submit(target, run, uses)
+    work = ordering.submit(target, run, uses)
     if len(uses) < len(sides):
         return streams.synchronize(target)  # as on the card, for host memory that is not page-locked
-    for use in uses:
-        if use.block.device is None:
-            guards.watch(use)
+    if (on_host := next((use for use in uses if use.block.device is None), None)) is not None:
+        work.when_finished = _watch(on_host, calls.place)
     return ACL_SUCCESS
+
+
+def _watch(use: Use, place: Place) -> Callable[[], None] | None:
+    """Gives what ends the watch. A small source that no page protection covers is compared instead,
+    unless copies write to its block too.
+    """
+    if guards.watch(use, place):
+        return lambda: guards.end(use)
+    if use.stop - use.start > _COMPARED_BYTES or use.block.is_written:
+        return None
+    before = ctypes.string_at(use.start, use.stop - use.start)
+
+    def compare() -> None:
+        if use.block.freed_at is None and not use.block.is_written:
+            with guards.lifted([use]):
+                if ctypes.string_at(use.start, len(before)) != before:
+                    guards.report_access(use, place, place)
+
+    return compare
 
 
 def _copy(dst: Any, destMax: int, src: Any, count: int, kind: int, **how: Any) -> int:

@@ -18,7 +18,6 @@ from uncann.base.status import (
     ACL_SUCCESS,
     ACLNN_ERR_INNER_NULLPTR,
     ACLNN_ERR_PARAM_NULLPTR,
-    ACLNN_ERR_RUNTIME_ERROR,
 )
 from uncann.engine.operands import Operand
 
@@ -65,13 +64,11 @@ def phase_two(name: str) -> Callable[..., int]:
         """Queue the call that phase one checked. That uses the executor up, unless it is repeatable."""
         planned = executors.get("executor", executor)
         if planned.call.name != name:
-            raise UncannError(f"'executor' comes from {planned.call.name}GetWorkspaceSize; allowed: one of {name}'s")
-        try:
-            target = streams.stream_for_launch(stream)
-        except Failure as error:
-            raise Failure(ACLNN_ERR_RUNTIME_ERROR, f"{error} ({error.status})") from None
+            message = f"'executor' comes from {planned.call.name}GetWorkspaceSize; allowed: one of {name}'s"
+            raise Misuse(Rule.USE_AFTER_FREE, message)
+        target = streams.stream_for_launch(stream)
         if not planned.call.is_empty:
-            _submit(planned, target, _workspace(planned.call.workspace_size, workspace, workspaceSize))
+            _submit(planned, target, _workspace(planned.call.workspace_size, workspace, workspaceSize, target))
         if not planned.is_repeatable:
             executors.remove("executor", executor)
         return ACL_SUCCESS
@@ -80,7 +77,7 @@ def phase_two(name: str) -> Callable[..., int]:
     return action(launch)
 
 
-def _workspace(needed: int, workspace: int | None, size: int) -> list[Use]:
+def _workspace(needed: int, workspace: int | None, size: int, stream: Stream) -> list[Use]:
     if not needed:
         return []
     if is_null(workspace):
@@ -89,7 +86,7 @@ def _workspace(needed: int, workspace: int | None, size: int) -> list[Use]:
     if unsigned("workspaceSize", size) < needed:
         raise Misuse(Rule.OUT_OF_BOUNDS, f"'workspaceSize' is {size}; phase one asked for {needed} bytes")
     address = unsigned(WORKSPACE, workspace)
-    return [Use(WORKSPACE, blocks.on_device(WORKSPACE, address, needed), address, address + needed, True)]
+    return [Use(WORKSPACE, reachable(WORKSPACE, address, needed, stream), address, address + needed, True)]
 
 
 def _submit(planned: Executor, stream: Stream, workspace: list[Use]) -> None:
@@ -101,7 +98,8 @@ def _submit(planned: Executor, stream: Stream, workspace: list[Use]) -> None:
         if not stop:
             continue
         if not address:
-            raise Failure(ACLNN_ERR_PARAM_NULLPTR, f"{operand.name!r} was created with a null 'tensorData'")
+            message = f"{operand.name!r} was created with a null 'tensorData'; give it memory before the launch"
+            raise Misuse(Rule.OUT_OF_BOUNDS, message, ACLNN_ERR_PARAM_NULLPTR)
         if tensor.handle not in tensors.live:
             message = f"{calls.name} uses {operand.name!r}, {tensors.fate(tensor.handle) or 'which is destroyed'}"
             report(Rule.USE_AFTER_FREE, Severity.WARNING, f"{message}; destroy it after the last launch")
@@ -110,7 +108,12 @@ def _submit(planned: Executor, stream: Stream, workspace: list[Use]) -> None:
         except Misuse as error:
             fault(stream, error, f" ({operand.name!r} was made at {locate(tensor.origin)})")
             return
-        uses.append(Use(operand.name, block, address + operand.address, address + stop, writes, None if is_dense else operand))
+        uses.append(
+            Use(operand.name, block, address + operand.address, address + stop, writes, None if is_dense else operand)
+        )
+        if workspace and block is workspace[0].block and workspace[0].clashes_with(uses[-1]):
+            message = f"{calls.name}: the workspace overlaps {operand.name!r}; give it memory of its own"
+            report(Rule.ALIASING, Severity.WARNING, message)
     planned.call.submit(stream, uses + workspace)
 
 

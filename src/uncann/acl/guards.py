@@ -4,10 +4,11 @@ The C libraries protect the pages and note the first access. A page is protected
 that the program owns is part of the copy, so a correct program never faults.
 """
 
+import contextlib
 import mmap
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
-from uncann.acl import calls
 from uncann.acl.blocks import Block
 from uncann.acl.calls import report
 from uncann.acl.ordering import Use
@@ -34,28 +35,53 @@ protector: Protector | None = None
 _guards: dict[Block, _Guard] = {}
 
 
-def watch(use: Use) -> None:
+def watch(use: Use, place: Place) -> bool:
+    """True if any of it is protected. An earlier guard of the block gives way."""
     block = use.block
     lift(block)
     start = align_up(use.start, mmap.PAGESIZE)
     is_last = use.stop == block.address + block.size
     stop = align_up(use.stop, mmap.PAGESIZE) if is_last else use.stop // mmap.PAGESIZE * mmap.PAGESIZE
     if protector is not None and start < stop and (slot := protector.protect(start, stop - start, not use.writes)) >= 0:
-        _guards[block] = _Guard(slot, use, calls.place)
+        _guards[block] = _Guard(slot, use, place)
+    return block in _guards
 
 
-def lift(block: Block) -> None:
-    """Needed before the runtime itself touches the block."""
+def lift(block: Block) -> _Guard | None:
+    """Gives the guard if nothing has touched it."""
     guard = _guards.pop(block, None)
-    if guard is not None and protector is not None and (backtrace := protector.release(guard.slot)):
-        verb, doing = ("uses", "writing") if guard.use.writes else ("changes", "reading")
-        report(
-            Rule.UNSYNCHRONIZED,
-            Severity.ERROR,
-            f"the host {verb} {block} while aclrtMemcpyAsync ({locate(guard.place)}) may still be {doing} them; "
-            "call aclrtSynchronizeStream first",
-            backtrace,
-        )
+    if guard is None or protector is None or not (backtrace := protector.release(guard.slot)):
+        return guard
+    report_access(guard.use, guard.place, backtrace)
+    return None
+
+
+def report_access(use: Use, copy: Place, where: Place) -> None:
+    verb, doing = ("uses", "writing") if use.writes else ("changes", "reading")
+    report(
+        Rule.UNSYNCHRONIZED,
+        Severity.ERROR,
+        f"the host {verb} {use.block} while aclrtMemcpyAsync ({locate(copy)}) may still be {doing} them; "
+        "call aclrtSynchronizeStream first",
+        where,
+    )
+
+
+def end(use: Use) -> None:
+    """The host has waited for the copy."""
+    if use.block in _guards and _guards[use.block].use is use:
+        lift(use.block)
+
+
+@contextlib.contextmanager
+def lifted(uses: Sequence[Use]) -> Iterator[None]:
+    """For the runtime's own accesses."""
+    guards = [guard for use in uses if (guard := lift(use.block))]
+    try:
+        yield
+    finally:
+        for guard in guards:
+            watch(guard.use, guard.place)
 
 
 def lift_all() -> None:

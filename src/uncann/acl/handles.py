@@ -12,9 +12,13 @@ from uncann.base.errors import UncannError
 
 _Object = TypeVar("_Object")
 _REMEMBERED = 1024  # dead handles of each kind whose end a finding can name
-_numbers = itertools.count(0x10000, 0x10)
+_numbers = itertools.count(1 << 56, 0x10)  # no address is this high
 
 TABLES: list["Handles[Any]"] = []
+
+
+def kind_of(handle: int) -> str | None:
+    return next((table.noun for table in TABLES if handle in table.live), None)
 
 
 class Handles(Generic[_Object]):
@@ -50,7 +54,7 @@ class Handles(Generic[_Object]):
         if handle in self._ends:
             function, place = self._ends[handle]
             return f"which {function} {'destroyed' if function == self.destroyer else 'used up'} at {locate(place)}"
-        return next((f"a handle of another kind ({table.noun})" for table in TABLES if handle in table.live), "")
+        return f"a handle of another kind ({noun})" if (noun := kind_of(handle)) else ""
 
     def remove(self, name: str, handle: Any) -> _Object:
         removed = self.get(name, handle)

@@ -64,6 +64,7 @@ class Work:
     place: Place
     uses: Sequence[Use]
     waited_for: Clock
+    when_finished: Callable[[], None] | None = None
 
 
 _numbers = itertools.count(1)
@@ -73,7 +74,7 @@ _busy: set[Stream] = set()
 _not_entered: dict[int, Work] = {}
 
 
-def submit(stream: Stream, run: Callable[[], object] | None, uses: Sequence[Use] = ()) -> None:
+def submit(stream: Stream, run: Callable[[], object] | None, uses: Sequence[Use] = ()) -> Work:
     """Queue the running call's work. `run` is None for work that has been done ahead of time."""
     if len(stream.pending) >= QUEUE_DEPTH:
         oldest = stream.pending[0]
@@ -89,6 +90,7 @@ def submit(stream: Stream, run: Callable[[], object] | None, uses: Sequence[Use]
     stream.pending.append(work)
     if run is not None:
         _not_run[work.number] = run
+    return work
 
 
 def wait(stream: Stream, clock: Clock) -> None:
@@ -115,6 +117,8 @@ def finish(clock: Clock) -> None:
     for work in done:
         if (run := _not_run.pop(work.number, None)) is not None:
             run()
+        if work.when_finished is not None:
+            work.when_finished()
 
 
 def run_ahead() -> None:

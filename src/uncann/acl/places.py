@@ -13,6 +13,8 @@ Place: TypeAlias = Site | int | tuple[int, ...]
 
 _LOCATION = re.compile(r"(.+):([1-9]\d*)(?: \(discriminator \d+\))?")
 _NOT_THE_USERS = re.compile(r"^/(usr/)?(lib|include)|/include/c\+\+/|/ascend-toolkit/[^/]+/(include|lib64)/")
+_ROW = re.compile(r"(.+?) +(\d+|-) +(0x[0-9a-f]+|0)\b")
+_LARGE_BINARY = 20 << 20
 _FIXED_ADDRESS = 2  # ELF's ET_EXEC
 
 
@@ -41,8 +43,6 @@ def shown(path: str) -> str:
 
 @functools.lru_cache(maxsize=4096)
 def _locate(address: int) -> Site:
-    import subprocess  # most programs never get here
-
     module = _Module()
     if not ctypes.CDLL(None).dladdr(ctypes.c_void_p(address), ctypes.byref(module)):
         return Site(f"{address:#x}", 0)
@@ -53,21 +53,42 @@ def _locate(address: int) -> Site:
     bare = Site(f"{shown(path)}+{offset:#x}", 0)
     if _NOT_THE_USERS.search(path):
         return bare
+    lines = _output_of("addr2line", "--inlines", "--exe", path, hex(offset)).splitlines()
+    sites = [Site(found[1], int(found[2])) for found in map(_LOCATION.fullmatch, lines) if found]
+    if sites and os.path.getsize(path) < _LARGE_BINARY:
+        # addr2line 2.40 gives the main file's name for the first header in DWARF 5. readelf has it right.
+        name = next((name for start, stop, name in _line_table(path) if start <= offset < stop), sites[0].file)
+        if os.path.basename(name) != os.path.basename(sites[0].file):
+            sites[0] = Site(name, sites[0].line)
+    own = (site for site in sites if not _NOT_THE_USERS.search(os.path.normpath(site.file)))
+    return next((Site(shown(site.file), site.line) for site in own), bare)
+
+
+@functools.lru_cache(maxsize=8)
+def _line_table(path: str) -> list[tuple[int, int, str]]:
+    """Ranges of addresses, and the file of each."""
+    paths: dict[str, str] = {}
+    ranges, previous = [], None
+    for line in _output_of("readelf", "--wide", "--debug-dump=decodedline", path).splitlines():
+        if row := _ROW.match(line):
+            if previous is not None:
+                ranges.append((previous[0], int(row[3], 16), previous[1]))
+            previous = None if row[2] == "-" else (int(row[3], 16), paths.get(row[1]) or row[1])
+        elif line.endswith(":") and "/" in line:
+            paths[os.path.basename(line[:-1])] = line[:-1].removeprefix("CU: ")
+    return ranges
+
+
+def _output_of(*command: str) -> str:
+    import subprocess  # most programs never get here
+
+    # A preloaded sanitizer must not follow us into the tool.
+    environment = {"PATH": os.environ.get("PATH", "") + os.pathsep + os.defpath}
     try:
-        # A preloaded sanitizer must not follow us into the tool.
-        done = subprocess.run(
-            ["addr2line", "--inlines", "--exe", path, hex(offset)],
-            env={"PATH": os.environ.get("PATH", "") + os.pathsep + os.defpath},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=60,
-        )
+        done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=60)
     except (OSError, subprocess.SubprocessError):
-        return bare
-    for line in os.fsdecode(done.stdout).splitlines():
-        if (found := _LOCATION.fullmatch(line)) and not _NOT_THE_USERS.search(os.path.normpath(found[1])):
-            return Site(shown(found[1]), int(found[2]))
-    return bare
+        return ""
+    return os.fsdecode(done.stdout)
 
 
 def _file_mapped_at(address: int) -> str | None:

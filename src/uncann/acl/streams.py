@@ -11,7 +11,7 @@ from uncann.acl.ordering import Clock, Stream
 from uncann.acl.places import locate
 from uncann.aicore.findings import Rule, Severity
 from uncann.base import status
-from uncann.base.status import ACL_SUCCESS
+from uncann.base.status import ACL_SUCCESS, ACLNN_ERR_RUNTIME_ERROR
 
 
 @dataclass(eq=False)
@@ -49,10 +49,14 @@ def _ended(stream: Stream) -> str:
 
 def stream_for_launch(handle: int | None) -> Stream:
     stream, context = stream_of(handle), devices.context_if_any()
-    if context is not None and context.device != stream.device:
-        raise Failure(
-            status.ACL_ERROR_RT_STREAM_CONTEXT,
+    if context is None:
+        message = f"{calls.name}: this thread has no device, which a card may refuse; call aclrtSetDevice first"
+        report(Rule.UNSUPPORTED, Severity.WARNING, message)
+    elif context.device != stream.device:
+        raise Misuse(
+            Rule.UNSUPPORTED,
             f"'stream' is on device {stream.device}, and this thread on {context.device}; call aclrtSetDevice first",
+            ACLNN_ERR_RUNTIME_ERROR,
         )
     return stream
 

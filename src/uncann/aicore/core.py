@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
@@ -13,14 +13,15 @@ from uncann.aicore import costs
 from uncann.aicore.findings import Findings, Rule, Severity, Site, Stop
 from uncann.aicore.pipes import HardEvent, Mark, Ordering, Pipe, S, V
 from uncann.aicore.polling import Polling
+from uncann.aicore.scheduling import Scheduler
 from uncann.aicore.timeline import Recorder, Span
 from uncann.base.dtypes import DType
 from uncann.base.errors import UncannValueError
 from uncann.base.socs import Soc
 
 if TYPE_CHECKING:
+    from uncann.aicore.allocators import TPipe
     from uncann.aicore.global_memory import Allocation, GlobalMemory
-    from uncann.aicore.queues import TPipe
     from uncann.aicore.unified_buffer import UnifiedBuffer
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
@@ -44,9 +45,11 @@ class Shared:
     findings: Findings
     recorder: Recorder
     memory: GlobalMemory
-    sync_all: Callable[[Core], None]
+    scheduler: Scheduler
     allocations: Sequence[Allocation] = ()
     epoch: int = 0  # how many SyncAll calls all cores have passed
+    signals: dict[Hashable, dict[int, Any]] = field(default_factory=dict)  # between blocks; see barriers.py
+    finished: set[int] = field(default_factory=set)
     issued: list[Issued] = field(default_factory=list)  # by instruction number
     stopped_by: Rule | None = None
     sites: dict[tuple[int, int], tuple[Site, object]] = field(default_factory=dict)  # with the code, to keep its id
@@ -60,6 +63,9 @@ class Core:
         self.order = Ordering(len(shared.issued) - 1, shared.recorder.start_of(block))
         self._call_time = costs.cycles(self.soc, costs.CALL_CYCLES)
         self._scalar_since = self.order.free_at[S]
+
+        self.is_native = False  # a C++ kernel says itself which line is calling
+        self.seen: dict[int, int] = {}  # for other blocks, the last instruction that this one has waited for
 
         self.tpipe: TPipe | None = None
         self.flags: dict[tuple[HardEvent, int], tuple[Mark, Site]] = {}
@@ -96,9 +102,9 @@ class Core:
     def at(self, site: Site) -> str:
         return site.seen_from(self.site)
 
-    def count_call(self) -> None:
-        self.order.free_at[S] += self._call_time
-        self.shared.recorder.busy[S] += self._call_time
+    def count_calls(self, count: int = 1) -> None:
+        self.order.free_at[S] += count * self._call_time
+        self.shared.recorder.busy[S] += count * self._call_time
 
     def wait(self, pipe: Pipe, mark: Mark) -> None:
         if pipe is S:
@@ -175,6 +181,8 @@ def enter() -> Core:
     core: Core | None = getattr(running, "core", None)
     if core is None:
         raise UncannValueError("this call works only inside a kernel; launch one with kernel[block_dim](...)")
+    if core.is_native:
+        return core
     frame = sys._getframe(2)
     while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame = frame.f_back
@@ -183,5 +191,5 @@ def enter() -> Core:
     if (known := core.shared.sites.get(place)) is None:
         known = core.shared.sites[place] = (Site(frame.f_code.co_filename, frame.f_lineno), frame.f_code)
     core.site = known[0]
-    core.count_call()
+    core.count_calls()
     return core

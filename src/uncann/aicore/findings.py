@@ -20,6 +20,10 @@ class Rule(StrEnum):
     QUEUE = "queue"
     ALIASING = "aliasing"
     UNSUPPORTED = "unsupported"
+    # In C++ kernels:
+    ASSERT = "assert"
+    CRASH = "crash"
+    TIMEOUT = "timeout"
     # On the host:
     USE_AFTER_FREE = "use-after-free"
     UNSYNCHRONIZED = "unsynchronized"
@@ -111,6 +115,9 @@ class Findings:
 
     def cause_of(self, doubt: int) -> Cause:
         return self._causes[(doubt & ~_HARMFUL) >> 8]
+
+    def first(self) -> Finding | None:
+        return next((each for each in self._found.values() if each.rule not in self.ignored), None)
 
     def has(self, rule: Rule, site: Site) -> bool:
         return (rule, site, None) in self._found

@@ -1,6 +1,6 @@
 """Global memory (GM): the caller's own arrays, each with the padding that aclrtMalloc would reserve."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import partial
 from typing import NamedTuple
@@ -15,6 +15,8 @@ from uncann.aicore.pipes import S
 from uncann.aicore.scalar_cache import CACHE_LINE, ScalarCaches
 from uncann.backends.cpu._launcher import address_of
 from uncann.base.dtypes import DType
+
+PAGE = 16384
 
 
 class Use(Enum):
@@ -33,11 +35,32 @@ class Allocation:
     use: Use
     last_write: Site | None = None
     was_read_back: bool = False
+    is_initialised: bool = True  # before the launch
+    # A C++ kernel can also write through plain pointers, which shows only in the bytes. So its outputs start as
+    # `blank`, and what they held `earlier` is put back when the kernel first reads them.
+    blank: int | None = None
+    earlier: Bytes | None = None
+    is_hidden: bool = False
+    # For shortcuts.py: a flag for each byte, and the pages whose flags are up to date.
+    flags: Bytes | None = None
+    granted: set[int] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         self.size = len(self.raw)
         self.reserved = align_up(self.size, BLOCK) + BLOCK
         self.address = address_of(self.raw)  # arrays that overlap share their history through it
+        self.is_initialised &= self.use not in (Use.OUTPUT, Use.WORKSPACE)
+
+    def is_untouched(self, start: int, stop: int) -> bool:
+        """For bytes that no instruction has written."""
+        before = self.blank if self.earlier is None or self.is_hidden else self.earlier[start:stop]
+        return before is None or bool((self.raw[start:stop] == before).all())
+
+    def revoke(self, start: int, stop: int) -> None:
+        if self.flags is not None:
+            for page in self.granted.intersection(range(start // PAGE, (stop - 1) // PAGE + 1)):
+                self.flags[page * PAGE : (page + 1) * PAGE] = 0
+                self.granted.remove(page)
 
     def describe(self, start: int, stop: int) -> str:
         first, last = start // self.dtype.size, (stop - 1) // self.dtype.size
@@ -67,6 +90,7 @@ class GlobalMemory:
     def read(self, core: Core, allocation: Allocation, start: int, size: int, limit: int | None) -> Data:
         stop = self._check_bounds(core, allocation, start, size, limit, "reads")
         self._notice_polling(core, allocation, start)
+        self.reveal(allocation)
         doubts = self._enter(core, allocation, start, stop, "read", None)
         data = Data(allocation.raw[start:stop], doubts)
         if stop - start == size:
@@ -90,12 +114,39 @@ class GlobalMemory:
         self._enter(core, allocation, start, stop, kind, data, limit)
         allocation.raw[start:stop] = data.raw
         allocation.last_write = core.site
+        if allocation.granted and (core.pipe is not S or data.doubts is not None):
+            allocation.revoke(start, stop)
         core.polling.note(
             (allocation.address + start, data.raw.tobytes()) if stop - start <= CACHE_LINE else core.number
         )
 
+    def note(self, core: Core, allocation: Allocation, start: int, stop: int, writes: bool, limit: int | None) -> None:
+        """Check and record sound bytes that the scalar unit has already read or written."""
+        self._check_bounds(core, allocation, start, stop - start, limit, "writes" if writes else "reads")
+        self._enter(core, allocation, start, stop, "write" if writes else "read", None, limit)
+        if writes:
+            allocation.last_write = core.site
+
+    def gaps(self, allocation: Allocation, start: int, stop: int) -> list[tuple[int, int]]:
+        """The ranges that no instruction has written."""
+        gaps: list[tuple[int, int]] = []
+        base = allocation.address
+        for low, high, cell in self.history.cells(base + start, base + stop):
+            if last_write(cell) is None:
+                begins = gaps.pop()[0] if gaps and gaps[-1][1] == low - base else low - base
+                gaps.append((begins, high - base))
+        return gaps
+
+    def reveal(self, allocation: Allocation) -> None:
+        if allocation.is_hidden and allocation.earlier is not None:
+            for start, stop in self.gaps(allocation, 0, allocation.size):
+                if allocation.is_untouched(start, stop):
+                    allocation.raw[start:stop] = allocation.earlier[start:stop]
+            allocation.is_hidden = False
+
     def peek(self, allocation: Allocation, start: int, size: int) -> Bytes:
         """Bytes for an atomic operation to combine with, and zeros outside the array."""
+        self.reveal(allocation)
         old = np.zeros(size, np.uint8)
         inside = allocation.raw[max(start, 0) : max(start + size, 0)]
         old[: len(inside)] = inside
@@ -160,7 +211,9 @@ class GlobalMemory:
         if write is not None:
             allocation.was_read_back |= core.atomic is None
             return write.doubts_in(low, high)
-        if allocation.use in (Use.OUTPUT, Use.WORKSPACE):
+        if not allocation.is_initialised and allocation.is_untouched(
+            low - allocation.address, high - allocation.address
+        ):
             return core.findings.doubt(Rule.UNINITIALIZED, core.site, f"{allocation.name!r} before it was written")
         return None
 
@@ -178,12 +231,16 @@ class GlobalMemory:
         writing, wrote = access.kind != "read", earlier.kind != "read"
 
         def has_same_bytes() -> bool:
-            return access.kind == earlier.kind and bool((allocation.raw[span[0] : span[1]] == new).all())
+            return (
+                new is not None
+                and access.kind == earlier.kind
+                and bool((allocation.raw[span[0] : span[1]] == new).all())
+            )
 
         if earlier.block == access.block:
             unordered = earlier.number > core.known[earlier.pipe] and not core.compiler_orders(earlier.pipe)
         else:
-            unordered = earlier.epoch == access.epoch
+            unordered = earlier.epoch == access.epoch and earlier.number > core.seen.get(earlier.block, 0)
         if not unordered:
             if wrote and (not writing or (earlier.pipe is S and not has_same_bytes())):
                 self.caches.check_after_write(core, allocation, earlier, *span, not writing)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
+import re
 import sys
 from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from uncann.aicore.findings import Finding, Rule, Site
+from uncann.aicore.findings import Finding, Site
 
 if TYPE_CHECKING:
     from uncann.aicore.launches import Report
@@ -28,6 +30,7 @@ class Journal:
         self.has_failed = False
         self.timelines: list[Timeline] = []
         self.before_printing: Callable[[], object] = lambda: None
+        self.on_finding: Callable[[], object] = lambda: None
         self.on_failure: Callable[[], object] = lambda: None
         self._summarises, self._keeps_timelines = summarises, keeps_timelines
         self._on_host: Counter[tuple[str, str, Site, str]] = Counter()
@@ -35,19 +38,21 @@ class Journal:
 
     def say(self, text: object) -> None:
         self.before_printing()
-        if sys.stdout is not None and not sys.stdout.closed:
+        # A stream that is missing, closed or full must not cost the exit status.
+        with contextlib.suppress(AttributeError, OSError, ValueError):
             sys.stdout.flush()
-        if sys.stderr is not None:
-            print(text, file=sys.stderr, flush=True)
+        with contextlib.suppress(AttributeError, OSError, ValueError):
+            sys.stderr.write(f"{text}\n")
+            sys.stderr.flush()
 
     def note(self, finding: Finding, *, failed: bool) -> None:
         """A finding on the host."""
-        # One line may leak several kinds of thing.
-        kind = finding.message if finding.rule == Rule.LEAK else ""
-        key = (*_identity(finding), kind)
+        # A helper's line may make several kinds of mistake.
+        key = (*_identity(finding), re.sub(r"0x\w+|(?<![:\d])\d+", "", finding.message))
         self._on_host[key] += 1
         if self._on_host[key] == 1:
             self.say(finding)
+            self.on_finding()
         if failed:
             self.fail()
 
@@ -56,7 +61,7 @@ class Journal:
         self.on_failure()
 
     def launched(self, report: Report, *, failed: bool, context: str = "") -> None:
-        """`context` says more about a launch that failed."""
+        """`context` says more about the launch. For one that fails as an earlier one did, it is left out."""
         self.launches, self.failed_launches = self.launches + 1, self.failed_launches + failed
         if self._keeps_timelines:
             self.timelines.append(report.timeline)
@@ -64,7 +69,8 @@ class Journal:
         self._in_kernels.update(map(_identity, new))
         for finding in new:
             self.say(finding)
-        if context and failed and new:
+            self.on_finding()
+        if context and (new or not failed):
             self.say(context)
         if self._summarises and (new or self.launches <= _SUMMARIES):
             self.say(report.summary)

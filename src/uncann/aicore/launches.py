@@ -1,18 +1,18 @@
-"""Running a kernel's blocks, one at a time and in a fixed order, so that every run is the same."""
+"""A launch: every block of a kernel, and the report of what was found."""
 
-import threading
+import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from uncann.aicore.core import Core, Issued, Shared, running
 from uncann.aicore.findings import Finding, Findings, Rule, Severity, Site, Stop
 from uncann.aicore.global_memory import Allocation, GlobalMemory
 from uncann.aicore.outputs import check_outputs
+from uncann.aicore.scheduling import Scheduler
+from uncann.aicore.settings import Settings
 from uncann.aicore.timeline import Recorder, Timeline
 from uncann.aicore.unified_buffer import UnifiedBuffer
-from uncann.base.errors import UncannError
-from uncann.base.socs import Soc
+from uncann.base.errors import UncannError, UncannValueError
 
 MAX_BLOCKS = 65535
 
@@ -28,6 +28,7 @@ class Report:
     timeline: Timeline
     instructions: int
     is_complete: bool  # false if a finding stopped the launch
+    ub_bytes: int = 0  # the most that a block set aside
 
     @property
     def errors(self) -> list[Finding]:
@@ -52,76 +53,46 @@ class KernelError(UncannError):
         self.report, self.findings = report, report.findings
 
 
-class _Follower:
-    """A block that is suspended in SyncAll. It has a thread, which runs only while the launching one waits."""
-
-    def __init__(self, run: Callable[[], None]) -> None:
-        self._error: BaseException | None = None
-        self._go, self._back = threading.Semaphore(0), threading.Semaphore(0)
-        threading.Thread(target=self._main, args=(run,), daemon=True).start()
-
-    def _main(self, run: Callable[[], None]) -> None:
-        self._go.acquire()
-        try:
-            run()
-        except BaseException as error:
-            self._error = error
-        self._back.release()
-
-    def resume(self) -> None:
-        self._go.release()
-        self._back.acquire()
-        if self._error is not None:
-            raise self._error
-
-    def suspend(self) -> None:
-        self._back.release()
-        self._go.acquire()
-
-    def release(self) -> None:
-        self._go.release()
-
-
 class Launch:
-    def __init__(
-        self, name: str, site: Site, soc: Soc, block_dim: int, *, auto_sync: bool, ignored: Sequence[str], key: int
-    ) -> None:
-        self._name, self._site = name, site
+    def __init__(self, name: str, site: Site, chosen: Settings, block_dim: int, key: int = 0) -> None:
+        if not 1 <= block_dim <= MAX_BLOCKS:
+            raise UncannValueError(f"{name}: block_dim is {block_dim}; allowed: 1 to {MAX_BLOCKS}")
+        self._name, self._site, soc = name, site, chosen.chip
         self._timeline = Timeline(name, soc, block_dim)
-        self._shared = Shared(
-            soc, block_dim, auto_sync, key, Findings(ignored), Recorder(self._timeline), GlobalMemory(), self._sync_all
+        self.shared = Shared(
+            soc,
+            block_dim,
+            chosen.auto_sync,
+            key,
+            Findings(chosen.ignored),
+            Recorder(self._timeline),
+            GlobalMemory(),
+            Scheduler(block_dim, self._run_block),
         )
-        self._shared.issued.append(Issued("launch", site, 0))  # so that no instruction has the number 0
-        self._followers: dict[int, _Follower] = {}
-        self._arrived: list[Core] = []
-        self._finished: int | None = None
-        self._is_abandoned = False
+        self.shared.issued.append(Issued("launch", site, 0))  # so that no instruction has the number 0
+        self._ub, self._ub_bytes = UnifiedBuffer(soc.ub_bytes), 0
 
     def run(self, body: Callable[[], object], allocations: Sequence[Allocation]) -> Report:
-        shared, self._body = self._shared, body
+        """The body may add to `allocations`."""
+        shared, self._body = self.shared, body
         shared.allocations = allocations
-        try:
-            ub = UnifiedBuffer(shared.soc.ub_bytes)
-            for block in range(shared.block_dim):
-                if block in self._followers:
-                    self._followers[block].resume()
-                else:
-                    self._run_block(block, ub)
+        with contextlib.suppress(Stop):
+            shared.scheduler.run()
             check_outputs(shared, self._site)
-        except Stop:
-            pass
-        finally:
-            self._is_abandoned = True
-            for follower in self._followers.values():
-                follower.release()
-        findings = shared.findings.listed(shared.stopped_by)
-        issued, is_complete = len(shared.issued) - 1, shared.stopped_by is None
-        return Report(self._name, shared.soc.name, shared.block_dim, findings, self._timeline, issued, is_complete)
+        return Report(
+            self._name,
+            shared.soc.name,
+            shared.block_dim,
+            shared.findings.listed(shared.stopped_by),
+            self._timeline,
+            len(shared.issued) - 1,
+            shared.stopped_by is None,
+            self._ub_bytes,
+        )
 
-    def _run_block(self, block: int, ub: UnifiedBuffer) -> None:
-        if self._is_abandoned:
-            return
-        core, outer = Core(self._shared, block, ub, self._site), getattr(running, "core", None)
+    def _run_block(self, block: int, is_launching_thread: bool) -> None:
+        ub = self._ub if is_launching_thread else UnifiedBuffer(self._ub.size)
+        core, outer = Core(self.shared, block, ub, self._site), getattr(running, "core", None)
         ub.start_block(core)
         running.core = core
         try:
@@ -132,7 +103,8 @@ class Launch:
             raise
         finally:
             running.core = outer
-            self._shared.recorder.end(block, max(core.order.free_at))
+            self._ub_bytes = max(self._ub_bytes, ub.most_used)
+            self.shared.recorder.end(block, max(core.order.free_at))
 
     def _end_block(self, core: Core) -> None:
         core.ub.require_fit(core)
@@ -148,40 +120,5 @@ class Launch:
         for remedy, site in core.left_on.items():
             message = f"this mode is still on when the kernel ends, and may reach the next one; call {remedy}"
             core.findings.add(Rule.FLAG, Severity.WARNING, site, message, tag="left")
-        self._shared.memory.caches.end_block(core)
-        self._finished = core.block
-
-    def _sync_all(self, core: Core) -> None:
-        shared = self._shared
-        if shared.block_dim > shared.soc.cores:
-            core.fault(
-                Rule.DEADLOCK,
-                f"SyncAll waits for {shared.block_dim} blocks, but only {shared.soc.cores} run at once on "
-                f"{shared.soc.name}; launch at most that many",
-            )
-        self._require_all_running(core)
-        core.drain()
-        self._arrived.append(core)
-        if core.block != 0:
-            self._followers[core.block].suspend()
-            if self._is_abandoned:
-                raise Stop
-            return
-        for block in range(1, shared.block_dim):
-            if block not in self._followers:
-                self._followers[block] = _Follower(partial(self._run_block, block, UnifiedBuffer(shared.soc.ub_bytes)))
-            self._followers[block].resume()
-            self._require_all_running(core)
-        latest = max(max(each.order.free_at) for each in self._arrived)
-        for each in self._arrived:
-            each.drain(latest)
-        self._arrived.clear()
-        shared.epoch += 1
-
-    def _require_all_running(self, core: Core) -> None:
-        if self._finished is not None:
-            core.fault(
-                Rule.DEADLOCK,
-                f"block {core.block} waits in SyncAll for block {self._finished}, which has finished without this "
-                "call; every block must make the same number of SyncAll calls",
-            )
+        self.shared.memory.caches.end_block(core)
+        self.shared.finished.add(core.block)

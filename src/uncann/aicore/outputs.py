@@ -19,27 +19,17 @@ def check_outputs(shared: Shared, kernel_site: Site) -> None:
 
 def _harm_of(shared: Shared, tail: DroppedTail) -> str | None:
     allocation, start, stop = tail.allocation, tail.start, min(tail.stop, tail.allocation.size)
-    if gaps := _gaps(shared, allocation, start, stop):
+    if (gaps := shared.memory.gaps(allocation, start, stop)) and allocation.is_untouched(*gaps[0]):
         return f"nothing else writes {allocation.describe(*gaps[0])}"
     if tail.lost is None or stop <= start:
         return None
     lost = tail.lost[: stop - start]
     cells = shared.memory.history.cells(allocation.address + start, allocation.address + stop)
     writers = [shared.issued[write.number] for _, _, cell in cells if (write := last_write(cell))]
-    was_only_cleared = all(writer.name == "Fill" for writer in writers)
+    was_only_cleared = not gaps and all(writer.name == "Fill" for writer in writers)
     if was_only_cleared and (lost.any() if tail.is_atomic else (lost != allocation.raw[start:stop]).any()):
         return f"only Fill writes {allocation.describe(start, stop)}"
     return None
-
-
-def _gaps(shared: Shared, allocation: Allocation, start: int, stop: int) -> list[tuple[int, int]]:
-    gaps: list[tuple[int, int]] = []
-    base = allocation.address
-    for low, high, cell in shared.memory.history.cells(base + start, base + stop):
-        if last_write(cell) is None:
-            begins = gaps.pop()[0] if gaps and gaps[-1][1] == low - base else low - base
-            gaps.append((begins, high - base))
-    return gaps
 
 
 def _check_written(shared: Shared, allocation: Allocation, kernel_site: Site) -> None:
@@ -52,7 +42,8 @@ def _check_written(shared: Shared, allocation: Allocation, kernel_site: Site) ->
             place = allocation.describe(affected[0], affected[-1] + 1)
             _report_doubt(shared, allocation, write, worst, place, base + affected[0] >= write.slack_from)
 
-    if gaps := _gaps(shared, allocation, 0, allocation.size):
+    gaps = shared.memory.gaps(allocation, 0, allocation.size)
+    if gaps and all(allocation.is_untouched(*gap) for gap in gaps):
         size = allocation.dtype.size
         missing = sum(-(-(stop - start) // size) for start, stop in gaps)
         shared.findings.add(

@@ -1,4 +1,4 @@
-"""TPipe, which hands out UB and event ids, and the queues and buffers that take them.
+"""The queues and buffers that a kernel keeps its tensors in.
 
 A queue is a pair of flags for each buffer: EnQue sets one and DeQue waits for it, and FreeTensor sets the
 other, which that buffer's next AllocTensor waits for.
@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 from uncann.aicore.core import Core, enter
 from uncann.aicore.data import BLOCK
 from uncann.aicore.findings import Rule, Severity, Site
-from uncann.aicore.pipes import MTE2, MTE3, HardEvent, Mark, Pipe, V
+from uncann.aicore.pipes import MTE2, MTE3, Mark, Pipe, V
 from uncann.aicore.scalars import integer
-from uncann.aicore.tensors import LocalTensor, TPosition, element_type
-from uncann.aicore.unified_buffer import MAX_BUFFERS, Buffer
+from uncann.aicore.tensors import LocalTensor, TPosition
+from uncann.aicore.unified_buffer import Buffer
 from uncann.base.errors import UncannTypeError, UncannValueError
 from uncann.base.socs import Family
 
@@ -138,9 +138,14 @@ class TQueBind:
     def has_idle_buffer(self) -> bool:
         return bool(self._idle)
 
+    def _take(self, buffers: list[Buffer]) -> None:
+        self._buffers, self._idle, self._waiting, self._holds_events = buffers, deque(buffers), deque(), False
+        for buffer in buffers:
+            buffer.is_queued = True
+
     def _enter(self, name: str) -> Core:
         core = enter()
-        if not self._buffers or core.tpipe is None or self not in core.tpipe._queues:
+        if not self._buffers or core.tpipe is None or not self._buffers[0].is_live:
             core.fault(Rule.QUEUE, f"{name} is called on a queue with no buffers; call InitBuffer for it first")
         if name == "AllocTensor":
             core.tpipe._check_events(core, self)
@@ -192,7 +197,7 @@ class TBuf:
     def get_with_offset(self, dtype: Any, size: int | None, offset: int) -> LocalTensor:
         """`size` elements, from `offset` bytes on."""
         core, buffer = enter(), self._buffer
-        if buffer is None or buffer not in core.ub.buffers:
+        if buffer is None or not buffer.is_live:
             core.fault(Rule.QUEUE, "Get is called on a TBuf with no buffer; call InitBuffer for it first")
         tensor = LocalTensor._in(core, buffer, dtype)
         tensor.address += integer("offset", offset)
@@ -206,105 +211,4 @@ class TBuf:
                 f"the tensor ends at byte {end - buffer.start} of a {buffer.stop - buffer.start}-byte TBuf; "
                 f"enlarge it at {core.at(buffer.site)}",
             )
-        return tensor
-
-
-class TPipe:
-    """A kernel has one at a time."""
-
-    _site: Site
-
-    def __init__(self) -> None:
-        core = enter()
-        if core.tpipe is not None:
-            core.fault(Rule.QUEUE, f"the TPipe from {core.at(core.tpipe._site)} is still live; share it, or Destroy it")
-        core.tpipe, self._site = self, core.site
-        self._queues: list[TQueBind] = []
-        self._allocated_events: set[tuple[HardEvent, int]] = set()
-
-    def init_buffer(self, target: TQueBind | TBuf, *sizes: int) -> bool:
-        """`init_buffer(queue, count, bytes)` or `init_buffer(tbuf, bytes)`. Sizes are rounded up to 32 bytes."""
-        core = self._enter()
-        if not isinstance(target, TQueBind | TBuf) or len(sizes) != 1 + isinstance(target, TQueBind):
-            raise UncannTypeError("init_buffer takes (queue, count, bytes) or (tbuf, bytes)")
-        size, count = integer("bytes", sizes[-1]), integer("count", sizes[0], 1) if len(sizes) == 2 else 1
-        if (total := len(core.ub.buffers) + count) > MAX_BUFFERS:
-            core.fault(Rule.QUEUE, f"InitBuffer makes {total} buffers, and a kernel may have {MAX_BUFFERS}; share some")
-        buffers = [core.ub.reserve(core, size) for _ in range(count)]
-        if isinstance(target, TBuf):
-            target._buffer = buffers[0]
-        else:
-            target._buffers, target._idle, target._waiting = buffers, deque(buffers), deque()
-            target._holds_events = False
-            for buffer in buffers:
-                buffer.is_queued = True
-            self._queues.append(target)
-        return True
-
-    def alloc_event_id(self, event: HardEvent) -> int:
-        """Reserve an id until `release_event_id`."""
-        number = self.fetch_event_id(event)
-        self._allocated_events.add((event, number))
-        return number
-
-    def release_event_id(self, event: HardEvent, event_id: int) -> None:
-        core = self._enter()
-        if (event, event_id) not in self._allocated_events:
-            core.warn(Rule.FLAG, f"ReleaseEventID gives back id {event_id}, which AllocEventID did not give; drop it")
-        self._allocated_events.discard((event, event_id))
-
-    def fetch_event_id(self, event: HardEvent) -> int:
-        """A free id. It is not reserved, so a second call gives the same one."""
-        core = self._enter()
-        if not isinstance(event, HardEvent):
-            raise UncannTypeError(f"'event' is {event!r}; allowed: a HardEvent")
-        free = [number for number in range(event_ids(core)) if (event, number) not in self._allocated_events]
-        if not free:
-            core.fault(Rule.FLAG, f"all {event_ids(core)} ids of {event.name} are allocated; call ReleaseEventID")
-        return free[0]
-
-    def reset(self) -> None:
-        """Wait for all pipes and take back every buffer and id."""
-        core = self._enter()
-        core.ub.require_fit(core)
-        self._check_returned(core)
-        core.drain()
-        core.ub.release_all()
-        self._queues, self._allocated_events = [], set()
-
-    def destroy(self) -> None:
-        self.reset()
-        enter().tpipe = None
-
-    def _enter(self) -> Core:
-        core = enter()
-        if core.tpipe is not self:
-            core.fault(Rule.QUEUE, f"the TPipe from {core.at(self._site)} is no longer live; make a new one")
-        return core
-
-    def _check_events(self, core: Core, queue: TQueBind) -> None:
-        if queue._holds_events:
-            return
-        rivals = [each for each in self._queues if each._position is queue._position and each._holds_events]
-        if (total := sum(len(each._buffers) for each in (queue, *rivals))) > event_ids(core):
-            core.error(
-                Rule.QUEUE,
-                f"{total} {queue._position.name} buffers are in use, each needing an event id, and there are "
-                f"{event_ids(core)}; merge queues, or call FreeAllEvent on one that is finished",
-            )
-
-    def _check_returned(self, core: Core) -> None:
-        for queue in self._queues:
-            queue._check_returned(core)
-
-
-class LocalMemAllocator:
-    """Hands out UB in order, for a kernel that has no TPipe."""
-
-    def __init__(self, address: int = 0) -> None:
-        self._address = integer("address", address)
-
-    def alloc(self, dtype: Any, size: int) -> LocalTensor:
-        tensor = LocalTensor(element_type(dtype), TPosition.VECCALC, self._address, size)
-        self._address = tensor.buffer.stop
         return tensor

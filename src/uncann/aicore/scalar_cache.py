@@ -81,6 +81,7 @@ class ScalarCaches:
             for _, _, cell in self._history.cells(start, stop):
                 for other in cell:
                     is_rival = other.kind != "read" and other.block != core.block and other.epoch == core.shared.epoch
+                    is_rival = is_rival and other.number > core.seen.get(other.block, 0)
                     if is_rival and S in (other.pipe, core.pipe):
                         rival, both_scalar = other.block, other.pipe is core.pipe
         if rival != core.block:

@@ -18,6 +18,8 @@ class Settings:
     auto_sync: bool = True
     strict: bool = False
     ignored: tuple[str, ...] = ()
+    timeout: float = 120  # seconds for one launch of a C++ kernel; 0 for no limit
+    shows_tiling: bool = False
     journal: Journal = field(default_factory=LibraryJournal)
 
     @property

@@ -29,6 +29,7 @@ class Buffer:
     stale: int = 0  # the doubt of what an earlier use left
     written: dict[Site, tuple[int, Region]] = field(default_factory=dict)  # each line's last write, and its lease
     is_queued: bool = False
+    is_live: bool = True
 
 
 class UnifiedBuffer:
@@ -36,22 +37,24 @@ class UnifiedBuffer:
 
     def __init__(self, size: int) -> None:
         self.size = size
-        self._bytes = np.empty(size, np.uint8)
-        self._doubts = np.empty(size, np.int32)
+        self.raw = np.empty(size, np.uint8)
+        self.doubts = np.empty(size, np.int32)
         # By [writes][pipe]: each byte's last such instruction, and the last one for any byte.
         self._history = [[np.zeros(size, np.int32) for _ in PIPES] for _ in range(2)]
         self._newest = [[0] * len(PIPES) for _ in range(2)]
         self._touched: list[tuple[bool, Region]] = []
         self.buffers: list[Buffer] = []
-        self.used = 0
+        self.used = self.most_used = 0
         self._overflow: Site | None = None
 
     def start_block(self, core: Core) -> None:
-        self._bytes.fill(POISON)
-        self._doubts.fill(core.findings.doubt(Rule.UNINITIALIZED, core.site, "UB that no buffer covers"))
+        self.raw.fill(POISON)
+        self.doubts.fill(core.findings.doubt(Rule.UNINITIALIZED, core.site, "UB that no buffer covers"))
         self.release_all()
 
     def release_all(self) -> None:
+        for buffer in self.buffers:
+            buffer.is_live = False
         self.buffers, self.used, self._overflow = [], 0, None
 
     def reserve(self, core: Core, size: int, start: int | None = None) -> Buffer:
@@ -60,8 +63,8 @@ class UnifiedBuffer:
         buffer = Buffer(start, start + align_up(size, BLOCK), core.site)
         if buffer.stop > self.used:
             fresh = core.findings.doubt(Rule.UNINITIALIZED, core.site, "a buffer that was never written")
-            self._doubts[max(start, self.used) : buffer.stop] = fresh
-            self.used = buffer.stop
+            self.doubts[max(start, self.used) : buffer.stop] = fresh
+            self.used, self.most_used = buffer.stop, max(self.most_used, buffer.stop)
         self.buffers.append(buffer)
         if self.used > self.size and self._overflow is None:
             self._overflow = core.site
@@ -113,24 +116,24 @@ class UnifiedBuffer:
 
     def distrust(self, start: int, stop: int, doubt: int) -> None:
         """Doubt the bytes in a range, leaving any worse doubt in place."""
-        doubts = self._doubts[start:stop]
+        doubts = self.doubts[start:stop]
         np.maximum(doubts, doubt, out=doubts)
 
     def blame(self, start: int, stop: int, doubt: int) -> None:
-        self._doubts[start:stop] = doubt
+        self.doubts[start:stop] = doubt
 
     def read(self, core: Core, buffer: Buffer, region: Region) -> Data:
         """The result may be a view, which holds only until the next write."""
         if region.start == region.stop:
-            return Data(self._bytes[:0])
-        doubts, raw = self._doubts, self._bytes
+            return Data(self.raw[:0])
+        doubts, raw = self.doubts, self.raw
         if buffer.start <= region.start and region.stop <= buffer.stop:
-            self._check_order(core, region, None)
+            self.check_order(core, region, False)
             doubts = doubts[region.where]
             return Data(raw[region.where], doubts if np.count_nonzero(doubts) else None)
         # Lanes from outside are garbage whatever happens there, so they cannot race.
         outside, doubt = self._overrun(core, buffer, region, "reads")
-        self._check_order(core, Region.pieces(region.addresses()[~outside], 1), None)
+        self.check_order(core, Region.pieces(region.addresses()[~outside], 1), False)
         return Data(raw[region.where], np.where(outside, np.int32(doubt), doubts[region.where]))
 
     def write(self, core: Core, buffer: Buffer, region: Region, data: Data) -> None:
@@ -140,9 +143,9 @@ class UnifiedBuffer:
         if region.start < buffer.start or buffer.stop < region.stop:
             outside, doubt = self._overrun(core, buffer, region, "writes")
             doubts = np.where(outside, np.int32(doubt), data.all_doubts())
-        self._check_order(core, region, data)
-        self._bytes[region.where] = data.raw
-        self._doubts[region.where] = 0 if doubts is None else doubts
+        self.check_order(core, region, True, data)
+        self.raw[region.where] = data.raw
+        self.doubts[region.where] = 0 if doubts is None else doubts
         if buffer.is_queued and region.stop - region.start == len(data.raw):
             self._notice_short_tile(core, buffer, region)
 
@@ -151,12 +154,12 @@ class UnifiedBuffer:
         lease, earlier = buffer.written.get(core.site, (buffer.lease, region))
         buffer.written[core.site] = (buffer.lease, region)
         if lease != buffer.lease and earlier.start == region.start and region.stop < earlier.stop:
-            left = self._doubts[region.stop : earlier.stop]
+            left = self.doubts[region.stop : earlier.stop]
             left[left == buffer.stale] = core.findings.doubt(Rule.UNINITIALIZED, core.site, "an earlier, longer tile")
 
     def sound_bytes(self, start: int, stop: int) -> Bytes | None:
         """A copy of them, with no access recorded."""
-        return None if stop > self.size or self._doubts[start:stop].any() else self._bytes[start:stop].copy()
+        return None if stop > self.size or self.doubts[start:stop].any() else self.raw[start:stop].copy()
 
     def record(self, pipe: Pipe, number: int) -> None:
         """Enter an instruction's accesses once it is over, so that it does not race with itself."""
@@ -176,8 +179,7 @@ class UnifiedBuffer:
         outside = (addresses < buffer.start) | (addresses >= buffer.stop)
         return outside, core.findings.doubt(Rule.OUT_OF_BOUNDS, core.site, "bytes outside the buffer")
 
-    def _check_order(self, core: Core, region: Region, written: Data | None) -> None:
-        writing = written is not None
+    def check_order(self, core: Core, region: Region, writing: bool, written: Data | None = None) -> None:
         # The compiler orders V with V, and that wait costs no time.
         settled = V if core.pipe is V and core.shared.auto_sync else None
         for wrote in (True, False) if writing else (True,):
@@ -189,7 +191,7 @@ class UnifiedBuffer:
                 if not history.size or (number := int(history.max())) <= known or core.compiler_orders(other):
                     continue
                 clash = history > known
-                same = written is not None and wrote and (self._bytes[region.where] == written.raw)[clash].all()
+                same = written is not None and wrote and (self.raw[region.where] == written.raw)[clash].all()
                 addresses = region.addresses()[clash]
                 core.race(f"UB bytes {addresses.min()} to {addresses.max()}", writing, other, number, wrote, bool(same))
         self._touched.append((writing, region))

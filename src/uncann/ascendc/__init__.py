@@ -6,6 +6,8 @@ is an ordinary argument here. The submodules are internal.
 
 from typing import TYPE_CHECKING, Any
 
+from uncann.aicore.allocators import LocalMemAllocator, TBufPool, TPipe
+from uncann.aicore.barriers import GroupBarrier
 from uncann.aicore.data import BLOCK as ONE_BLK_SIZE
 from uncann.aicore.data import REPEAT as ONE_REPEAT_BYTE_SIZE
 from uncann.aicore.data import align_up
@@ -37,7 +39,7 @@ from uncann.aicore.instructions.parameters import (
 from uncann.aicore.launches import KernelError, Report
 from uncann.aicore.pipes import HardEvent
 from uncann.aicore.pipes import Pipe as _Pipe
-from uncann.aicore.queues import LocalMemAllocator, TBuf, TPipe, TQue, TQueBind
+from uncann.aicore.queues import TBuf, TQue, TQueBind
 from uncann.aicore.settings import options
 from uncann.aicore.tensors import INT4 as _INT4
 from uncann.aicore.tensors import GlobalTensor, LocalTensor, TPosition
@@ -61,14 +63,65 @@ QuePosition = TPosition
 
 # The instructions stay out of it, since `import *` would then replace abs, max, min and sum.
 __all__ = [
-    "CMPMODE", "MASK_PLACEHOLDER", "ONE_BLK_SIZE", "ONE_REPEAT_BYTE_SIZE", "SELMODE", "BinaryRepeatParams",
-    "BrcbRepeatParams", "CacheLine", "CacheMode", "CopyRepeatParams", "DataCopyExtParams", "DataCopyPadExtParams",
-    "DataCopyPadParams", "DataCopyParams", "Finding", "GatherMaskParams", "GlobalTensor", "HardEvent", "Kernel",
-    "KernelError", "LocalMemAllocator", "LocalTensor", "Operator", "Outcome", "PadParams", "PadTiling", "QuePosition",
-    "ReduceOrder", "Report", "RoundMode", "SumParams", "TBuf", "TPipe", "TPosition", "TQue", "TQueBind", "Tiling",
-    "TilingContext", "Timeline", "Tolerance", "UnPadParams", "UnPadTiling", "UnaryRepeatParams", "align_up",
-    "broadcast_shape", "ceil", "div_ceil", "get_block_idx", "get_block_num", "get_sys_work_space_ptr", "get_tpipe_ptr",
-    "get_user_workspace", "kernel", "options", "printf", "same_shape", "tiling_key_is",
+    "CMPMODE",
+    "MASK_PLACEHOLDER",
+    "ONE_BLK_SIZE",
+    "ONE_REPEAT_BYTE_SIZE",
+    "SELMODE",
+    "BinaryRepeatParams",
+    "BrcbRepeatParams",
+    "CacheLine",
+    "CacheMode",
+    "CopyRepeatParams",
+    "DataCopyExtParams",
+    "DataCopyPadExtParams",
+    "DataCopyPadParams",
+    "DataCopyParams",
+    "Finding",
+    "GatherMaskParams",
+    "GlobalTensor",
+    "GroupBarrier",
+    "HardEvent",
+    "Kernel",
+    "KernelError",
+    "LocalMemAllocator",
+    "LocalTensor",
+    "Operator",
+    "Outcome",
+    "PadParams",
+    "PadTiling",
+    "QuePosition",
+    "ReduceOrder",
+    "Report",
+    "RoundMode",
+    "SumParams",
+    "TBuf",
+    "TBufPool",
+    "TPipe",
+    "TPosition",
+    "TQue",
+    "TQueBind",
+    "Tiling",
+    "TilingContext",
+    "Timeline",
+    "Tolerance",
+    "UnPadParams",
+    "UnPadTiling",
+    "UnaryRepeatParams",
+    "align_up",
+    "broadcast_shape",
+    "ceil",
+    "div_ceil",
+    "get_block_idx",
+    "get_block_num",
+    "get_sys_work_space_ptr",
+    "get_tpipe_ptr",
+    "get_user_workspace",
+    "kernel",
+    "options",
+    "printf",
+    "same_shape",
+    "tiling_key_is",
 ]  # fmt: skip
 
 globals().update(

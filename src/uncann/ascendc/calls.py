@@ -4,13 +4,13 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+from uncann.aicore.allocators import TPipe
 from uncann.aicore.core import enter
 from uncann.aicore.data import divide_up
 from uncann.aicore.findings import Rule
 from uncann.aicore.global_memory import Use
-from uncann.aicore.instructions.declaration import Instruction
+from uncann.aicore.instructions.declaration import Instruction, python_name
 from uncann.aicore.instructions.table import INSTRUCTIONS, OLDER_NAMES
-from uncann.aicore.queues import TPipe
 from uncann.aicore.tensors import GlobalTensor
 from uncann.base import dtypes
 from uncann.base.errors import UncannError, UncannTypeError
@@ -43,7 +43,7 @@ def _function_for(instruction: Instruction) -> Callable[..., Any]:
 
 
 FUNCTIONS = {instruction.python_name: _function_for(instruction) for instruction in INSTRUCTIONS.values()}
-FUNCTIONS |= {old: FUNCTIONS[INSTRUCTIONS[name].python_name] for old, name in OLDER_NAMES.items()}
+FUNCTIONS |= {python_name(old): FUNCTIONS[python_name(name)] for old, name in OLDER_NAMES.items()}
 _ceil_of_tensor = FUNCTIONS.pop("ceil")
 
 

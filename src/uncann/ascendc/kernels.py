@@ -8,11 +8,11 @@ from typing import Any
 from uncann.aicore import settings
 from uncann.aicore.findings import Site
 from uncann.aicore.global_memory import Use
-from uncann.aicore.launches import MAX_BLOCKS, KernelError, Launch, Report
+from uncann.aicore.launches import KernelError, Launch, Report
 from uncann.aicore.scalars import integer
 from uncann.aicore.tensors import GlobalTensor
 from uncann.ascendc.arguments import Placed, is_array
-from uncann.base.errors import UncannError, UncannTypeError, UncannValueError
+from uncann.base.errors import UncannError, UncannTypeError
 
 
 class Kernel:
@@ -67,8 +67,6 @@ class Kernel:
         self, block_dim: int, positional: Sequence[Any], named: Mapping[str, Any], tiling_key: int = 0
     ) -> Report:
         """Internal: the arrays among the arguments are already `Placed`."""
-        if not 1 <= integer(f"{self.name}: block_dim", block_dim, None) <= MAX_BLOCKS:
-            raise UncannValueError(f"{self.name}: block_dim is {block_dim}; allowed: 1 to {MAX_BLOCKS}")
         chosen, code = settings.current(), self.function.__code__
         arrays = [each for each in (*positional, *named.values()) if isinstance(each, Placed)]
 
@@ -79,15 +77,7 @@ class Kernel:
             self.function(*map(pointer, positional), **{name: pointer(each) for name, each in named.items()})
 
         site = Site(code.co_filename, code.co_firstlineno)
-        launch = Launch(
-            self.name,
-            site,
-            chosen.chip,
-            int(block_dim),
-            auto_sync=chosen.auto_sync,
-            ignored=chosen.ignored,
-            key=tiling_key,
-        )
+        launch = Launch(self.name, site, chosen, integer(f"{self.name}: block_dim", block_dim, None), tiling_key)
         try:
             report = launch.run(run_block, [array.allocation for array in arrays])
         finally:

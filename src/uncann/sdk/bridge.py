@@ -33,6 +33,7 @@ class _Services(ctypes.Structure):
         ("finish", _Action),
         ("has_failed", ctypes.c_int),
         ("is_closed", ctypes.c_int),
+        ("must_break", ctypes.c_int),
     )
 
 
@@ -44,6 +45,8 @@ class _Bridge:
         self._run = Run.current or Run(Options.from_environment())
         self._run.journal.before_printing = services.flush_output
         self._run.on_failure = lambda: setattr(services, "has_failed", 1)
+        if self._run.options.breaks:
+            self._run.journal.on_finding = lambda: setattr(services, "must_break", self._run.take_break())
         guards.protector = self
         if not services.owns_interpreter:
             atexit.register(self._close)
@@ -93,7 +96,7 @@ _lock = threading.Lock()
 def attach(address: int) -> None:
     services = _Services.from_address(address)
     if services.protocol != PROTOCOL:
-        raise UncannError("this library was made by another version of uncann")
+        raise UncannError("this library was made by another version of uncann; run `uncann env` again")
     with _lock:
         if address not in _bridges:
             _bridges[address] = _Bridge(services)

@@ -77,9 +77,9 @@ def _base() -> Path:
         with contextlib.suppress(OSError):
             folder.mkdir(mode=0o700, exist_ok=True)
             details = folder.lstat()
-            # Programs load code from it, so it must be this user's alone. Search paths are split at the two marks.
+            # Programs load code from it, so it must be this user's alone. Search paths and -Wl split at the marks.
             is_own = details.st_uid == os.geteuid() and stat.S_ISDIR(details.st_mode) and not details.st_mode & 0o022
-            if is_own and os.access(folder, os.W_OK) and not {":", ";"} & set(str(folder)):
+            if is_own and os.access(folder, os.W_OK) and not {":", ";", ","} & set(str(folder)):
                 return folder
     raise UncannError(f"cannot make an installation in {cache.directory()}; set UNCANN_CACHE_DIR to a folder of yours")
 

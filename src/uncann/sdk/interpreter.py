@@ -11,14 +11,18 @@ from uncann.base.errors import UncannError
 PROTOCOL = 1  # of native/services.h
 _PACKAGES = ("uncann", "numpy", "llvmlite", "ml_dtypes", "platformdirs")
 
+# Any Python that loads the library must be able to read this, if only to say that it is the wrong one.
 _BOOTSTRAP = """
 import os, sys
 try:
+    if sys.version_info[:2] != {version!r}:
+        raise ValueError("this installation is for Python %d.%d, and the program's is %d.%d; run `uncann env` from "
+                         "an uncann that is installed for that one" % ({version!r} + sys.version_info[:2]))
     sys.path += [folder for folder in map(os.fsdecode, {folders!r}) if folder not in sys.path]
     from uncann.sdk.bridge import attach
     attach(services)
 except BaseException as error:
-    print(f"uncann: {{type(error).__name__}}: {{error}}", file=sys.stderr, flush=True)
+    os.write(2, ("uncann: %s\\n" % (error,)).encode("utf-8", "replace"))
 """
 
 
@@ -49,7 +53,7 @@ def c_string(text: str) -> str:
 
 
 def header() -> str:
-    bootstrap = _BOOTSTRAP.format(folders=[os.fsencode(folder) for folder in package_folders()])
+    bootstrap = _BOOTSTRAP.format(version=sys.version_info[:2], folders=list(map(os.fsencode, package_folders())))
     characters = os.fsencode(sys.executable).decode("utf-8", "surrogateescape")
     return (
         f"static const int PROTOCOL = {PROTOCOL};\n"

@@ -8,6 +8,7 @@ from pathlib import Path
 from uncann.acl.leaks import report_leaks
 from uncann.aicore import settings
 from uncann.aicore.journal import Journal
+from uncann.base import socs
 from uncann.base.errors import UncannValueError
 
 _SOURCE_SUFFIXES = (".py", ".c", ".cc", ".cpp", ".cxx", ".asc", ".h", ".hpp")
@@ -20,6 +21,9 @@ class Options:
     auto_sync: bool = True
     summary: bool = False
     trace: str = ""
+    timeout: float = settings.Settings.timeout
+    show_tiling: bool = False
+    breaks: bool = False  # internal: a debugger is waiting for the first finding
     # Internal. It is made at the first error, which tells `uncann run` however the program then ends.
     failure_file: str = ""
 
@@ -31,7 +35,14 @@ class Options:
         def flag(name: str, default: bool = False) -> bool:
             return text(name).lower() not in ("0", "false", "no", "off") if text(name) else default
 
+        try:
+            timeout = float(text("TIMEOUT") or cls.timeout)
+        except ValueError:
+            raise UncannValueError(f"UNCANN_TIMEOUT is {text('TIMEOUT')!r}; allowed: a number of seconds") from None
         return cls(
+            timeout=timeout,
+            show_tiling=flag("SHOW_TILING"),
+            breaks=flag("BREAKS"),
             strict=flag("STRICT"),
             ignore=tuple(text("IGNORE").replace(",", " ").split()),
             auto_sync=flag("AUTO_SYNC", True),
@@ -52,7 +63,11 @@ class Options:
             raise UncannValueError(f"cannot write the trace to {trace}")
         if trace.suffix.lower() in _SOURCE_SUFFIXES:
             raise UncannValueError(f"the trace would overwrite {trace}, which is named as a source; use a .json name")
-        return settings.changed(None, self.auto_sync, self.strict, self.ignore)
+        if not 0 <= self.timeout < 1e9:
+            raise UncannValueError(f"the timeout is {self.timeout}; allowed: a number of seconds, or 0 for none")
+        socs.current()  # a misspelt one is best reported here
+        chosen = settings.changed(None, self.auto_sync, self.strict, self.ignore)
+        return replace(chosen, timeout=self.timeout, shows_tiling=self.show_tiling)
 
 
 class Run:
@@ -67,6 +82,11 @@ class Run:
         self.journal.on_failure = self._fail
         settings.defaults = replace(options.checked(), journal=self.journal)
         Run.current = self
+
+    def take_break(self) -> bool:
+        """True once, if a debugger is waiting."""
+        wanted, self.options = self.options.breaks, replace(self.options, breaks=False)
+        return wanted
 
     def _fail(self) -> None:
         self.on_failure()

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <clocale>
 #include <cmath>
@@ -176,12 +177,21 @@ SCENARIO(a_global_that_cleans_up_at_exit) {
 
 SCENARIO(a_forked_child) {
     Call call;
-    if (fork() == 0) {
-        call.launch();
-        _exit(call.wait() == 0 && call.y.read()[0] == 0.5 ? 0 : 3);
+    std::atomic<bool> is_over(false);
+    std::thread busy([&] {
+        while (!is_over) aclrtGetSocName();
+    });
+    for (int round = 0; round < 3; ++round) {
+        if (fork() == 0) {
+            alarm(60);
+            call.launch();
+            _exit(call.wait() == 0 && call.y.read()[0] == 0.5 ? 0 : 3);
+        }
+        int status;
+        EXPECT(wait(&status) > 0 && status == 0);
     }
-    int status;
-    EXPECT(wait(&status) > 0 && status == 0);
+    is_over = true;
+    busy.join();
 }
 
 SCENARIO(the_float16_converters) {

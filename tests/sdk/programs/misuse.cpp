@@ -65,7 +65,7 @@ SCENARIO(a_member_of_a_destroyed_list) {
 
 SCENARIO(handles_that_never_were) {
     Call call;
-    for (void *handle : {call.x.data, call.card.stream, static_cast<void *>(&call), reinterpret_cast<void *>(-1)}) {
+    for (void *handle : {call.x.data, call.y.data, static_cast<void *>(&call), reinterpret_cast<void *>(-1)}) {
         EXPECT(aclDestroyTensor(static_cast<aclTensor *>(handle)) == 161002);  // error use-after-free
     }
 }
@@ -104,7 +104,8 @@ SCENARIO(page_locked_memory_read_before_the_wait) {
     float *host;
     aclrtMallocHost(reinterpret_cast<void **>(&host), 16);
     CHECK(aclrtMemcpyAsync(host, 16, call.y.data, 16, ACL_MEMCPY_DEVICE_TO_HOST, call.card.stream));
-    EXPECT(*static_cast<volatile float *>(host) != 9);  // error unsynchronized
+    call.x.read();  // which runs the copy here, and on a card does not wait for it
+    EXPECT(*static_cast<volatile float *>(host) == 9);  // error unsynchronized
     EXPECT(call.wait() == 0 && host[0] == 9 && aclrtFreeHost(host) == 0);
 }
 
@@ -115,6 +116,28 @@ SCENARIO(page_locked_memory_changed_before_the_wait) {
     CHECK(aclrtMemcpyAsync(call.space.data, 4096, host, 4096, ACL_MEMCPY_HOST_TO_DEVICE, call.card.stream));
     std::snprintf(host, 4096, "%p", static_cast<void *>(&call));  // error unsynchronized
     EXPECT(call.wait() == 0 && aclrtFreeHost(host) == 0);
+}
+
+SCENARIO(a_small_source_changed_before_the_wait) {
+    Call call;
+    char *host;
+    aclrtMallocHost(reinterpret_cast<void **>(&host), 4096);
+    aclrtMemcpyAsync(call.space.data, 8, host, 8, ACL_MEMCPY_HOST_TO_DEVICE, call.card.stream);  // error unsynchronized
+    host[7] = 1;
+    EXPECT(call.wait() == 0 && aclrtFreeHost(host) == 0);
+}
+
+SCENARIO(a_handle_as_memory) {
+    Call call;
+    EXPECT(aclrtMemcpy(call.y.tensor, 16, call.y.data, 16, ACL_MEMCPY_DEVICE_TO_HOST) == 107000);  // error out-of-bounds
+}
+
+SCENARIO(a_tensor_with_no_memory) {
+    Call call;
+    CHECK(aclSetRawTensorAddr(call.x.tensor, nullptr));
+    call.plan();
+    EXPECT(aclnnSigmoid(call.space.data, call.size, call.executor, nullptr) == 161001);  // error out-of-bounds
+    aclDestroyAclOpExecutor(call.executor);
 }
 
 SCENARIO(two_streams_and_no_event) {

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from uncann.aicore import barriers
 from uncann.aicore.core import Core
 from uncann.aicore.findings import Rule
 from uncann.aicore.instructions.declaration import Instruction
@@ -71,7 +72,13 @@ def pipe_barrier(core: Core, instruction: Instruction, pipe: Pipe) -> None:
 
 def sync_all(core: Core, instruction: Instruction, *workspaces: Any) -> None:
     """The workspaces of the software form are accepted and left alone."""
-    core.shared.sync_all(core)
+    barriers.sync_all(core)
+
+
+def between_blocks(core: Core, instruction: Instruction, workspace: Any, ub: Any, block: int, event_id: int) -> None:
+    """`block` is the one that sets. The workspace only names the flag, and `ub` is left alone."""
+    action = barriers.set_for_block if instruction.name == "IBSet" else barriers.wait_for_block
+    action(core, workspace, integer("block", block), integer("event_id", event_id))
 
 
 def set_atomic(core: Core, instruction: Instruction, dtype: Any) -> None:

@@ -60,6 +60,12 @@ def _rows(core: Core, tensor: LocalTensor, count: int, size: int, pitch: int) ->
     return Region.pieces(tensor.address + np.arange(count) * pitch, size)
 
 
+def _gaps(core: Core, params: DataCopyParams, most: int) -> list[int]:
+    """With one block they are never taken, and may hold anything."""
+    names = ("src_stride", "dst_stride")
+    return [bounded(core, name, getattr(params, name), 0, most) if params.block_count > 1 else 0 for name in names]
+
+
 def _load(core: Core, src: GlobalTensor, count: int, size: int, pitch: int) -> Data:
     if size == pitch or not size:
         count, size = 1, count * size
@@ -105,10 +111,8 @@ def data_copy(core: Core, instruction: Instruction, dst: Any, src: Any, count: i
         raise UncannTypeError("'count' is a DataCopyExtParams, which counts bytes and is for data_copy_pad")
     if isinstance(count, DataCopyParams):
         rows = bounded(core, "blockCount", count.block_count, 1, _MAX_BLOCKS)
-        size, src_gap, dst_gap = (
-            BLOCK * bounded(core, name, getattr(count, name), 0, 65535)
-            for name in ("block_len", "src_stride", "dst_stride")
-        )
+        size = BLOCK * bounded(core, "block_len", count.block_len, 0, 65535)
+        src_gap, dst_gap = (BLOCK * gap for gap in _gaps(core, count, 65535))
         wanted = size
     else:
         wanted = integer("count", count) * dst.dtype.bits // 8
@@ -155,10 +159,7 @@ def data_copy_pad(core: Core, instruction: Instruction, dst: Any, src: Any, para
     is_extended = isinstance(instance("params", params, DataCopyParams), DataCopyExtParams)
     rows = bounded(core, "blockCount", params.block_count, 1, _MAX_BLOCKS)
     size = bounded(core, "blockLen", params.block_len, 0, 2**21 - 1 if is_extended else 65535)
-    src_gap, dst_gap = (
-        bounded(core, name, getattr(params, name), 0, 2**32 - 1 if is_extended else 65535)
-        for name in ("src_stride", "dst_stride")
-    )
+    src_gap, dst_gap = _gaps(core, params, 2**32 - 1 if is_extended else 65535)
     if core.pipe is V:
         core.fault(Rule.UNSUPPORTED, "DataCopyPad cannot copy from UB to UB; use DataCopy or Copy")
     if size % dst.dtype.size:

@@ -26,6 +26,11 @@ from uncann.ir.values import Value, cast
 _WITHOUT_BFLOAT16 = (Family.FIRST_910, Family.INFERENCE_310P, Family.KIRIN)
 
 
+def python_name(name: str) -> str:
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=^IB)", "_", name).lower()
+    return name + "_" if name in ("and", "or", "not") else name
+
+
 @dataclass(frozen=True, eq=False)
 class Instruction:
     name: str  # in C++
@@ -41,8 +46,7 @@ class Instruction:
 
     @property
     def python_name(self) -> str:
-        name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", self.name).lower()
-        return name + "_" if name in ("and", "or", "not") else name
+        return python_name(self.name)
 
     @functools.cache  # noqa: B019  (the rows live as long as the process)
     def dtypes_on(self, family: Family) -> tuple[DType, ...]:

@@ -53,6 +53,16 @@ def create_vec_index(core: Core, instruction: Instruction, dst: Any, first: Any,
     instruction.end(core, dst.dtype, lanes.repeats)
 
 
+def arange(core: Core, instruction: Instruction, dst: Any, first: Any, step: Any, count: int) -> None:
+    dst, count = start(core, instruction, dst), within_ub(core, "count", count)
+    given = [scalars.encode(name, each, dst.dtype) for name, each in (("first", first), ("step", step))]
+    operands = [(each.raw, dst.dtype, True) for each in given]
+    positions = (np.arange(count, dtype=np.int32).view(np.uint8), INT32, False)
+    raw, doubts = evaluate(instruction.meaning, [*operands, positions], dst.dtype, count), Data.joined(given).doubts
+    dst.write(core, dst.span(len(raw)), Data(raw, None if doubts is None else np.full(len(raw), doubts.max())))
+    instruction.end(core, dst.dtype, divide_up(len(raw), REPEAT))
+
+
 def brcb(core: Core, instruction: Instruction, dst: Any, src: Any, repeat_time: int, params: Any = None) -> None:
     dst = start(core, instruction, dst)
     src, size = local(core, "src", src, dst.dtype), dst.dtype.size

@@ -126,6 +126,8 @@ _ROWS = (
 
     Instruction("CreateVecIndex", "dst = first, first + 1, ...", movement.create_vec_index, ARITHMETIC,
                 lambda first, step: first + cast(step, first.dtype)),
+    Instruction("Arange", "dst = first, first + step, ...", movement.arange, ARITHMETIC,
+                lambda first, step, at: first + step * cast(at, first.dtype), 3, steps=3),
     Instruction("Brcb", "Fill a block with each of 8 elements in a repeat.", movement.brcb, MOVED),
     Instruction("Gather", "dst = the elements at byte offsets into src.", movement.gather, MOVED, cycles=(24, 12)),
     Instruction("GatherMask", "Pack the elements that a pattern selects.", movement.gather_mask, MOVED, cycles=2),
@@ -189,6 +191,8 @@ _ROWS = (
     Instruction("WaitFlag", "Hold the second pipe until the flag is raised, and clear it.", control.wait_flag, pipe=S),
     Instruction("PipeBarrier", "Finish a pipe's work before its next; PIPE_ALL for all.", control.pipe_barrier, pipe=S),
     Instruction("SyncAll", "Wait until every block has got here.", control.sync_all, pipe=S),
+    Instruction("IBSet", "Tell another block that this one has got here.", control.between_blocks, pipe=S),
+    Instruction("IBWait", "Wait for another block's IBSet.", control.between_blocks, pipe=S),
     Instruction("SetAtomicAdd", "Make copies to GM add.", control.set_atomic, ATOMIC, pipe=S,
                 absent_on=(Family.KIRIN,)),
     Instruction("SetAtomicMax", "Make copies to GM keep the maximum.", control.set_atomic, ATOMIC, pipe=S,
@@ -206,7 +210,12 @@ _ROWS = (
 # fmt: on
 
 INSTRUCTIONS = {row.name: row for row in _ROWS}
-OLDER_NAMES = {"broad_cast": "Broadcast", "init_global_memory": "Fill"}
+OLDER_NAMES = {
+    "ArithProgression": "Arange",
+    "BroadCast": "Broadcast",
+    "InitGlobalMemory": "Fill",
+    "InitOutput": "Fill",
+}
 
 
 def assign(core: Core, dst: LocalTensor, expression: Expression) -> None:

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "acl/acl_base.h"
@@ -26,12 +27,13 @@ namespace {
 
 Services services = {
     PROTOCOL, 0, [] { fflush(stdout); }, [](size_t count) { return new int64_t[count]; }, protect, release,
-    nullptr,  nullptr, 0, 0,
+    nullptr,  nullptr, 0, 0, 0,
 };
 
 void *python = RTLD_DEFAULT;
 pthread_once_t started = PTHREAD_ONCE_INIT;
-pthread_key_t thread_state;
+// Calls share it and a fork takes it alone, so that no child inherits a Python that is half way through one.
+pthread_rwlock_t forking = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 bool is_running;
 pid_t first_process;
 
@@ -57,19 +59,39 @@ void give_up(const char *problem, const char *detail) {
     services.has_failed = services.is_closed = 1;
 }
 
-void forget_thread(void *state) {
-    if (services.is_closed) return;
-    call<void>("PyEval_RestoreThread", state);
-    call<void>("PyGILState_Release", 1);  // PyGILState_UNLOCKED
+// This ends before the keys that Python keeps for the thread. The main thread's must last through exit().
+struct ThreadState {
+    void *saved;
+    ~ThreadState() {
+        if (services.is_closed || syscall(SYS_gettid) == getpid()) return;
+        pthread_rwlock_rdlock(&forking);
+        call<void>("PyEval_RestoreThread", saved);
+        call<void>("PyGILState_Release", 1);  // PyGILState_UNLOCKED
+        pthread_rwlock_unlock(&forking);
+        visitor.is_known = false;
+    }
+};
+
+// A Python program looks after its own forks, and may hold the GIL that a call here is waiting for.
+bool minds_forks() { return services.owns_interpreter && visitor.depth == 0; }
+
+void watch_forks() {
+    pthread_atfork([] { minds_forks() && pthread_rwlock_wrlock(&forking); },
+                   [] { minds_forks() && pthread_rwlock_unlock(&forking); },
+                   [] {
+                       if (visitor.depth == 0) forking = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+                       services.has_failed = 0;  // a child's exit status is for its own errors
+                   });
 }
+
+void finish();
 
 bool is_initialised() { return dlsym(python, "Py_IsInitialized") && call<int>("Py_IsInitialized"); }
 
 void start_interpreter() {
     first_process = getpid();
-    pthread_key_create(&thread_state, forget_thread);
-    // A child's exit status is for its own errors.
-    pthread_atfork(nullptr, nullptr, [] { services.has_failed = 0; });
+    watch_forks();
+    at_quick_exit(finish);
     if ((is_running = is_initialised())) return;
     python = dlopen(LIBPYTHON, RTLD_NOW | RTLD_GLOBAL);
     if (python == nullptr) return give_up("cannot load Python's shared library", dlerror());
@@ -92,7 +114,8 @@ void start_interpreter() {
 void know_thread() {
     if (call<void *>("PyGILState_GetThisThreadState") == nullptr) {
         call<int>("PyGILState_Ensure");
-        pthread_setspecific(thread_state, call<void *>("PyEval_SaveThread"));
+        thread_local ThreadState state;
+        state.saved = call<void *>("PyEval_SaveThread");
     }
     visitor.is_known = true;
 }
@@ -104,7 +127,7 @@ void attach() {
     const int state = call<int>("PyGILState_Ensure");
     call<int>("PyRun_SimpleString", code);
     call<void>("PyGILState_Release", state);
-    if (services.resolve == nullptr) give_up("cannot start the runtime in", EXECUTABLE);
+    if (services.resolve == nullptr) services.has_failed = services.is_closed = 1;  // it has said why
 }
 
 // This runs after the program's own destructors, which may still free what would look like leaks.
@@ -122,9 +145,15 @@ __attribute__((destructor)) void finish() {
 
 }  // namespace
 
+void break_here() {
+    services.must_break = 0;
+    raise(SIGTRAP);
+}
+
 void *uncann_enter(Entry *entry) {
     if (visitor.depth++ == 0) {
         visitor.error_number = errno;
+        pthread_rwlock_rdlock(&forking);
         fegetenv(&visitor.environment);
         fesetenv(FE_DFL_ENV);
         if (__lsan_disable) __lsan_disable();
@@ -145,6 +174,8 @@ void *uncann_enter(Entry *entry) {
 void uncann_leave() {
     if (--visitor.depth > 0) return;
     if (__lsan_enable) __lsan_enable();
+    pthread_rwlock_unlock(&forking);
+    if (services.must_break) break_here();
     fesetenv(&visitor.environment);
     errno = visitor.error_number;
 }

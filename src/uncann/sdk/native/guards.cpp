@@ -15,7 +15,7 @@ struct Guard {
     void *frames[MAX_FRAMES];
 };
 
-constexpr int SLOTS = 64;
+constexpr int SLOTS = 4096;
 Guard guards[SLOTS];
 
 }  // namespace

@@ -22,7 +22,11 @@ struct Services {
     void (*finish)();
     int has_failed;
     int is_closed;
+    int must_break;
 };
+
+// Stop in the debugger.
+void break_here();
 
 int protect(void *start, size_t size, bool may_read);
 int release(int slot, void **frames);
