@@ -10,6 +10,7 @@ from tests.sdk.conftest import run
 from uncann import acl
 from uncann.base.errors import UncannError
 from uncann.sdk import headers, interface, interpreter
+from uncann.sdk.kernels import binaries
 
 HOST_HEADERS = sorted(headers.host_headers())
 HELLO = '#include <stdio.h>\n#include "acl/acl.h"\nint main() { puts(aclrtGetSocName()); return 0; }\n'
@@ -37,6 +38,7 @@ def test_the_headers_define_only_prefixed_names():
 def test_c_has_every_function_that_python_has(toolkit):
     in_python = {name for name in acl.__all__ if not isinstance(getattr(acl, name), int | type)}
     symbols = run("nm", "--dynamic", "--defined-only", toolkit.root / "lib64/libopapi.so")[1].split()
+    in_python |= {name for name in vars(binaries) if name.startswith("aclrt")}
     assert in_python == {name for name in symbols if name.lower().startswith("acl")}
     assert "aclnnPow2GetWorkspaceSize" in {each.name for each in interface.functions()["aclnnop/aclnn_pow2.h"]}
 

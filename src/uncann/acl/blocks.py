@@ -17,6 +17,7 @@ from uncann.aicore.findings import Rule
 from uncann.backends.cpu._launcher import address_of
 
 DEVICE_BYTES = 64 << 30
+CPU_DEBUG = -1  # the device that GmAlloc takes its memory from
 _GAP = 64 << 10  # so that an overrun does not land in a neighbour and look valid
 _LARGE = 4 << 20
 # A freed block keeps its address, and a large one no memory, until this many more have been freed.
@@ -56,15 +57,20 @@ def bytes_used(device: int) -> int:
     return _used.get(device, 0)
 
 
+def mapped(size: int) -> mmap.mmap:
+    """Zeros, with the gap behind them."""
+    try:
+        return mmap.mmap(-1, size + _GAP, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
+    except (OSError, OverflowError):
+        raise MemoryError(f"this machine cannot give {size} bytes") from None
+
+
 def allocate(size: int, device: int | None, padding: int = BLOCK) -> Block:
     """As on the card, a device's block is rounded up to 32 bytes and has `padding` more."""
     reserved = size if device is None else align_up(size, BLOCK) + padding
     if device is not None and bytes_used(device) + reserved > DEVICE_BYTES:
         raise MemoryError(f"{size} bytes were asked for, and the device has {DEVICE_BYTES - bytes_used(device)} free")
-    try:
-        mapping = mmap.mmap(-1, reserved + _GAP, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
-    except (OSError, OverflowError):
-        raise MemoryError(f"this machine cannot give {size} bytes") from None
+    mapping = mapped(reserved)
     if size >= _LARGE:
         with contextlib.suppress(AttributeError, OSError):
             mapping.madvise(mmap.MADV_HUGEPAGE)

@@ -41,9 +41,12 @@ class Call(Protocol):
     """A checked call. It holds no address, so executors can share it."""
 
     name: str
-    slots: Sequence[Slot | None]  # None for an optional tensor that was left out
     workspace_size: int
     is_empty: bool
+
+    @property
+    def slots(self) -> Sequence[Slot | None]:
+        """None for an optional tensor that was left out."""
 
     def submit(self, stream: Stream, uses: Sequence[Use]) -> None:
         """`uses` has one for each slot that has bytes, and then the workspace's if there is one."""

@@ -16,12 +16,13 @@ def report_leaks() -> None:
             held = [each for each in table.origins if table is not streams.streams or not table.live[each].ended_by]
             for place, count in Counter(table.origins[handle] for handle in held).items():
                 _report(place, count, f"{table.noun}{'s' * (count > 1)} made here", "destroyed", table.destroyer)
-        sizes: dict[tuple[Place, bool], list[int]] = {}
+        sizes: dict[tuple[Place, str], list[int]] = {}
         for block in blocks.live():
-            sizes.setdefault((block.origin, block.device is None), []).append(block.size)
-        for (place, on_host), each in sizes.items():
+            remedy = {None: "aclrtFreeHost", blocks.CPU_DEBUG: "GmFree"}.get(block.device, "aclrtFree")
+            sizes.setdefault((block.origin, remedy), []).append(block.size)
+        for (place, remedy), each in sizes.items():
             what = f"allocation{'s' * (len(each) > 1)} made here ({sum(each)} bytes)"
-            _report(place, len(each), what, "freed", "aclrtFreeHost" if on_host else "aclrtFree")
+            _report(place, len(each), what, "freed", remedy)
 
 
 def _report(place: Place, count: int, what: str, fate: str, remedy: str) -> None:

@@ -104,7 +104,8 @@ class TBufPool(_Allocator):
         if self._used > self._size:
             core.fault(
                 Rule.UB_OVERFLOW,
-                f"the pool's buffers need {self._used} bytes, and it has {self._size}; enlarge it at {core.at(space.site)}",
+                f"the pool's buffers need {self._used} bytes, and it has {self._size}; "
+                f"enlarge it at {core.at(space.site)}",
             )
         self._buffers.append(Buffer(start, space.start + self._used, core.site))
         return self._buffers[-1]

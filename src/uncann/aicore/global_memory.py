@@ -1,5 +1,6 @@
 """Global memory (GM): the caller's own arrays, each with the padding that aclrtMalloc would reserve."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import partial
@@ -41,6 +42,7 @@ class Allocation:
     blank: int | None = None
     earlier: Bytes | None = None
     is_hidden: bool = False
+    has_references: bool = False  # `t(i) = x` leaves no trace if the element was x already
     # For shortcuts.py: a flag for each byte, and the pages whose flags are up to date.
     flags: Bytes | None = None
     granted: set[int] = field(default_factory=set)
@@ -88,8 +90,8 @@ class GlobalMemory:
         self.dropped: list[DroppedTail] = []
 
     def read(self, core: Core, allocation: Allocation, start: int, size: int, limit: int | None) -> Data:
-        stop = self._check_bounds(core, allocation, start, size, limit, "reads")
-        self._notice_polling(core, allocation, start)
+        stop = self.check_bounds(core, allocation, start, size, limit, "reads")
+        self.notice_polling(core, allocation, start, allocation.address + start)
         self.reveal(allocation)
         doubts = self._enter(core, allocation, start, stop, "read", None)
         data = Data(allocation.raw[start:stop], doubts)
@@ -102,7 +104,7 @@ class GlobalMemory:
         self, core: Core, allocation: Allocation, start: int, data: Data, limit: int | None, kind: str = "write"
     ) -> None:
         """For an atomic `kind`, `data` is already combined with what `peek` gave."""
-        stop = self._check_bounds(core, allocation, start, len(data.raw), limit, "writes")
+        stop = self.check_bounds(core, allocation, start, len(data.raw), limit, "writes")
         if stop == start:
             return
         if not allocation.raw.flags.writeable:
@@ -122,7 +124,7 @@ class GlobalMemory:
 
     def note(self, core: Core, allocation: Allocation, start: int, stop: int, writes: bool, limit: int | None) -> None:
         """Check and record sound bytes that the scalar unit has already read or written."""
-        self._check_bounds(core, allocation, start, stop - start, limit, "writes" if writes else "reads")
+        self.check_bounds(core, allocation, start, stop - start, limit, "writes" if writes else "reads")
         self._enter(core, allocation, start, stop, "write" if writes else "read", None, limit)
         if writes:
             allocation.last_write = core.site
@@ -152,7 +154,7 @@ class GlobalMemory:
         old[: len(inside)] = inside
         return old
 
-    def _check_bounds(
+    def check_bounds(
         self, core: Core, allocation: Allocation, start: int, size: int, limit: int | None, verb: str
     ) -> int:
         """Where the access leaves the array, or its own end."""
@@ -169,8 +171,8 @@ class GlobalMemory:
             core.warn(Rule.OUT_OF_BOUNDS, f"{core.name} {verb} {past}, past the tensor's declared length; enlarge it")
         return max(start, min(stop, allocation.size))
 
-    def _notice_polling(self, core: Core, allocation: Allocation, start: int) -> None:
-        if core.polling.is_stuck(allocation.address + start):
+    def notice_polling(self, core: Core, allocation: Allocation, start: int, step: Hashable, reads: int = 1) -> None:
+        if core.polling.is_stuck(step, reads):
             core.fault(
                 Rule.DEADLOCK,
                 f"{core.name} keeps reading {allocation.describe(start, start + 1)} in a loop that changes nothing; "

@@ -43,7 +43,7 @@ def _check_written(shared: Shared, allocation: Allocation, kernel_site: Site) ->
             _report_doubt(shared, allocation, write, worst, place, base + affected[0] >= write.slack_from)
 
     gaps = shared.memory.gaps(allocation, 0, allocation.size)
-    if gaps and all(allocation.is_untouched(*gap) for gap in gaps):
+    if gaps and not allocation.has_references and all(allocation.is_untouched(*gap) for gap in gaps):
         size = allocation.dtype.size
         missing = sum(-(-(stop - start) // size) for start, stop in gaps)
         shared.findings.add(

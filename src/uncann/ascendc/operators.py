@@ -21,6 +21,7 @@ from uncann.base.socs import Soc
 from uncann.engine import layout
 from uncann.engine.operands import Operand, Shape
 from uncann.interop import kinds
+from uncann.interop.library import Library
 
 Ranges = Mapping[str, tuple[float, float]]
 
@@ -72,6 +73,11 @@ def broadcast_shape(*shapes: Shape, **attributes: Any) -> Shape:
     return layout.broadcast_shape(
         [Operand(f"input {at}", dtypes.BOOL, each, (), 0, None) for at, each in enumerate(shapes)]
     )
+
+
+def library_for(inputs: Sequence[Placed]) -> Library:
+    """The kind of array that the outputs are."""
+    return max((kinds.ARRAYS, *(each.library for each in inputs)), key=lambda each: each.precedence)
 
 
 @dataclass
@@ -132,9 +138,7 @@ class Operator:
             inputs, context = self._check(arrays, attributes)
         except UncannError as error:
             raise error.within(self.name) from None
-        library = max((each.library for each in inputs), key=lambda each: each.precedence, default=kinds.ARRAYS)
-        library = library if library.precedence > kinds.ARRAYS.precedence else kinds.ARRAYS
-
+        library = library_for(inputs)
         memories, outputs = [], []
         for name, shape, dtype in zip(self.outputs, context.output_shapes, context.output_dtypes, strict=True):
             memories.append(library.allocate(name, dtype, shape, layout.dense_strides(shape, dtype.size))[0])
@@ -156,13 +160,16 @@ class Operator:
                 raise
         return Outcome(tuple(map(library.finish, memories, context.output_dtypes)), report, tiling)
 
-    def _check(self, arrays: Sequence[Any], attributes: Mapping[str, Any]) -> tuple[list[Placed], TilingContext]:
+    def _check_names(self, arrays: Sequence[Any], attributes: Mapping[str, Any]) -> None:
         if len(arrays) != len(self.inputs):
             raise UncannTypeError(f"it takes the {len(self.inputs)} inputs {', '.join(self.inputs)}, not {len(arrays)}")
         if unknown := [name for name in attributes if name not in self.attributes]:
             raise UncannTypeError(
                 f"it has no attribute {unknown[0]!r}; allowed: {', '.join(self.attributes) or 'none'}"
             )
+
+    def _check(self, arrays: Sequence[Any], attributes: Mapping[str, Any]) -> tuple[list[Placed], TilingContext]:
+        self._check_names(arrays, attributes)
         inputs = [Placed(name, array, Use.INPUT) for name, array in zip(self.inputs, arrays, strict=True)]
         given = tuple(each.operand.dtype for each in inputs)
         combination = next((each for each in self.dtypes if tuple(each[: len(given)]) == given), None)

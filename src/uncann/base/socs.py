@@ -74,6 +74,11 @@ _BY_LOOSE_NAME = {soc.name.lower(): soc for soc in SOCS} | {
 }
 
 
+def names() -> list[str]:
+    """Every chip's own, and those that build scripts use."""
+    return [*_BY_NAME, *_BY_LOOSE_NAME]
+
+
 def find(name: str) -> Soc:
     """The chip with this name, or a typical chip of the family with this name."""
     loose = name.strip().lower()

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from uncann.cli.describe import info, ops
-from uncann.cli.run import WithProgramArguments, env, run
+from uncann.cli.run import WithProgramArguments, run
+from uncann.cli.toolkit import env, install
 
 app = typer.Typer(
     help="CANN's element-wise operator stack, without the card.",
@@ -31,5 +32,6 @@ def _main(
 
 app.command(cls=WithProgramArguments)(run)
 app.command()(env)
+app.command()(install)
 app.command()(ops)
 app.command()(info)

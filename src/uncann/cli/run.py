@@ -1,4 +1,4 @@
-"""`uncann run` and `uncann env`."""
+"""`uncann run`."""
 
 import os
 import signal
@@ -14,8 +14,9 @@ from typer.core import TyperCommand
 from uncann.base import socs
 from uncann.base.errors import UncannValueError
 from uncann.cli.exits import FAILED, reporting_errors
-from uncann.sdk import installation
+from uncann.sdk import debugger, installation
 from uncann.sdk.builds import Builder
+from uncann.sdk.kernels import platforms
 from uncann.sdk.options import Options, Run
 
 
@@ -38,11 +39,20 @@ def run(
     auto_sync: Annotated[bool, typer.Option(help="Assume the ordering that the vendor's compiler inserts.")] = True,
     include: Annotated[list[str] | None, typer.Option("-I", metavar="DIR", help="Search here for headers.")] = None,
     define: Annotated[list[str] | None, typer.Option("-D", metavar="NAME[=VALUE]", help="Define a macro.")] = None,
+    op: Annotated[list[Path] | None, typer.Option(metavar="DIR", help="An operator project that it calls.")] = None,
+    timeout: Annotated[
+        float | None, typer.Option(help="Seconds for a C++ kernel (default 120); 0 for no limit.")
+    ] = None,
+    show_tiling: Annotated[
+        bool, typer.Option("--show-tiling", help="Print each C++ launch's tiling and UB use.")
+    ] = False,
+    gdb: Annotated[bool, typer.Option("--gdb", help="Run in gdb, and stop at the first finding.")] = False,
 ) -> None:
     """Build and run a program with every check on. Exits with 1 after any error, even one that it ignored."""
     arguments = context.meta["program arguments"]
     with reporting_errors():
-        os.environ["UNCANN_SOC"] = (socs.current() if soc is None else socs.find(soc)).name
+        if soc is not None:
+            os.environ["UNCANN_SOC"] = socs.find(soc).name
         options = Options.from_environment()
         options = replace(
             options,
@@ -50,14 +60,22 @@ def run(
             ignore=(*options.ignore, *(ignore or ())),
             auto_sync=auto_sync and options.auto_sync,
             summary=True,
+            timeout=0 if gdb else options.timeout if timeout is None else timeout,
+            show_tiling=show_tiling or options.show_tiling,
+            breaks=gdb,
             trace=str(trace.absolute()) if trace else options.trace,  # the program may change directory
         )
         options.checked()
         if any(Path(file).suffix.lower() == ".py" for file in files):
+            if include or define or op or gdb:
+                raise UncannValueError(
+                    "-I, -D, --op and --gdb are for C++; Python has uncann.sdk.load_operator and pdb"
+                )
             passed = _run_script(files, arguments, options)
         else:
-            flags = [f"{option}{each}" for option, given in (("-I", include), ("-D", define)) for each in given or ()]
-            passed = _build_and_run(files, flags, arguments, options)
+            flags = [*(f"-I{os.path.abspath(each)}" for each in include or ()), *(f"-D{each}" for each in define or ())]
+            program, environment = _built(files, flags + ["-O0"] * gdb, op or [])
+            passed = _run_program(Path(files[0]).stem, program, arguments, environment, options)
     if not passed:
         raise typer.Exit(FAILED)
 
@@ -73,13 +91,24 @@ def _run_script(files: list[str], arguments: list[str], options: Options) -> boo
     return succeeded and not started.journal.has_failed
 
 
-def _build_and_run(files: list[str], flags: list[str], arguments: list[str], options: Options) -> bool:
-    made = installation.current()
-    program = Builder(made, flags).program(files)
+def _built(files: list[str], flags: list[str], projects: list[Path]) -> tuple[Path, dict[str, str]]:
+    """The program, and its environment."""
+    made, chosen = installation.current(), dict[str, str]()
+    own = [*flags, *(f"-D{macro}" for macro in platforms.macros(socs.current()))]
+    if projects or any(made.base.glob("opp/projects/[!.]*")):
+        from uncann.sdk.projects import registry  # it loads the whole model
+
+        generated, chosen = registry.for_one_run(made, projects, flags)
+        files, own = [*files, str(generated / "entry_points.cpp")], [*own, f"-I{generated}"]
+    return Builder(made, own).program(files), made.environment() | chosen
+
+
+def _run_program(name: str, program: Path, arguments: list[str], environment: dict[str, str], options: Options) -> bool:
     with tempfile.TemporaryDirectory() as folder:
         failure = Path(folder, "failed")
-        environment = made.environment() | replace(options, failure_file=str(failure)).as_environment()
-        with subprocess.Popen([Path(files[0]).stem, *arguments], executable=program, env=environment) as child:
+        environment = environment | replace(options, failure_file=str(failure)).as_environment()
+        command = debugger.command(program, arguments, Path(folder)) if options.breaks else [name, *arguments]
+        with subprocess.Popen(command, executable=command[0] if options.breaks else program, env=environment) as child:
             for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
                 signal.signal(number, lambda received, _: child.send_signal(received))
         has_findings = failure.exists()
@@ -88,10 +117,3 @@ def _build_and_run(files: list[str], flags: list[str], arguments: list[str], opt
     elif child.returncode and not has_findings:
         typer.echo(f"uncann: the program exited with status {child.returncode}", err=True)
     return child.returncode == 0 and not has_findings
-
-
-def env() -> None:
-    """Print the exports that point a build at uncann as its CANN installation. Use: eval "$(uncann env)"."""
-    with reporting_errors():
-        exports = installation.current().exports()
-    typer.echo(os.fsencode(exports), nl=False)

@@ -2,8 +2,12 @@
 
 import atexit
 import ctypes
+import importlib
+import os
 import signal
 import threading
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from uncann import acl
@@ -38,8 +42,8 @@ class _Services(ctypes.Structure):
 
 
 class _Bridge:
-    def __init__(self, services: _Services) -> None:
-        self._services = services
+    def __init__(self, services: _Services, base: Path) -> None:
+        self._services, self._base = services, base
         self._callbacks: list[Any] = []
         # Under `uncann run program.py` there is a run already.
         self._run = Run.current or Run(Options.from_environment())
@@ -67,11 +71,28 @@ class _Bridge:
     def _resolve(self, text: bytes) -> int | None:
         try:
             prototype = Prototype.parse(text.decode())
-            self._callbacks.append(callback := adapt(prototype, getattr(acl, prototype.name), self._services.new_array))
+            self._callbacks.append(callback := adapt(prototype, self._function(prototype), self._services.new_array))
             return ctypes.cast(callback, ctypes.c_void_p).value
         except BaseException as error:
             self._complain(error)
             return None
+
+    def _function(self, prototype: Prototype) -> Callable[..., Any]:
+        """A program that has no kernels never loads the model."""
+        name = prototype.name
+        if name.startswith("aclnn") and (os.environ.get("UNCANN_PROJECTS") or any(self._base.glob("opp/projects/*"))):
+            from uncann.sdk.projects.registry import entry_point_for
+
+            if (function := entry_point_for(self._base, prototype)) is not None:
+                return function
+        modules = (
+            importlib.import_module(f"uncann.sdk.kernels.{each}") for each in ("platforms", "binaries", "launches")
+        )
+        found: Callable[..., Any] | None = getattr(acl, name, None)
+        found = found or next((vars(each)[name] for each in modules if name in vars(each)), None)
+        if found is None:
+            raise UncannError(f"{name} is not installed; run `uncann install` on its project again")
+        return found
 
     def _finish(self) -> None:
         try:
@@ -93,10 +114,10 @@ _bridges: dict[int, _Bridge] = {}
 _lock = threading.Lock()
 
 
-def attach(address: int) -> None:
+def attach(address: int, base: str) -> None:
     services = _Services.from_address(address)
     if services.protocol != PROTOCOL:
         raise UncannError("this library was made by another version of uncann; run `uncann env` again")
     with _lock:
         if address not in _bridges:
-            _bridges[address] = _Bridge(services)
+            _bridges[address] = _Bridge(services, Path(base))

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
@@ -10,86 +11,95 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from uncann.backends.cpu import cache
+from uncann.base import text
 from uncann.base.errors import UncannValueError
 from uncann.sdk import toolchain
-from uncann.sdk.installation import Installation
-from uncann.sdk.preprocessing import preprocess
+from uncann.sdk.installation import Installation, write_all
+from uncann.sdk.translation import Translation, joined
 
 SUFFIXES = (".cpp", ".cc", ".cxx", ".asc", ".c")
 _KEPT = 500  # objects and programs; the least recently used go
 
 # A tail call would hide the caller's line. Kernels reinterpret memory freely, and the card contracts nothing.
-_FLAGS = ("-g", "-O1", "-fPIC", "-fno-optimize-sibling-calls", "-fno-strict-aliasing", "-ffp-contract=off")
+FLAGS = ("-gdwarf-4", "-fPIC", "-fno-optimize-sibling-calls", "-fno-strict-aliasing", "-ffp-contract=off")
+_KERNEL_NAME = re.compile(r"__global__[^(;{]*\svoid\s+([A-Za-z_]\w*)|aclrtlaunch_(\w+)\.h", re.ASCII)
+
+
+def search_options(installation: Installation) -> list[str]:
+    return [f"-isystem{installation.include / each}" for each in ("", "aclnn", "aclnnop", "acl")]
+
+
+def library_options(installation: Installation) -> list[str]:
+    return [f"-L{installation.lib}", "-lascendcl", f"-Wl,-rpath,{installation.lib}", "-pthread", "-ldl"]
 
 
 class Builder:
-    def __init__(self, installation: Installation, flags: Sequence[str] = ()) -> None:
-        self._installation, self._compiler = installation, toolchain.compiler()
+    def __init__(self, installation: Installation, flags: Sequence[str] = (), *, is_quiet: bool = False) -> None:
+        self._installation, self._compiler, self._is_quiet = installation, toolchain.compiler(), is_quiet
         self._folder = installation.base / "builds"
         self._folder.mkdir(exist_ok=True)
-        searched = [installation.include / each for each in ("", "aclnn", "aclnnop", "acl")]
-        self._flags = [*_FLAGS, *flags, *(f"-I{folder}" for folder in searched)]
+        self._flags = ["-O1", *FLAGS, *flags, *search_options(installation)]
+        self.files: set[str] = set()  # the user's own that have been read
         details = os.stat(self._compiler[0])
         self._identity = (installation.version, *self._compiler, f"{details.st_size} {details.st_mtime_ns}")
 
-    def program(self, sources: Sequence[str], libraries: Sequence[str] = ()) -> Path:
-        lib = self._installation.lib
-        return self.link(self.objects(sources), [*libraries, f"-L{lib}", "-lascendcl", "-Xlinker", f"-rpath={lib}"])
-
-    def objects(self, sources: Sequence[str]) -> list[Path]:
+    def program(self, sources: Sequence[str], options: Sequence[str] = ()) -> Path:
+        names: set[str] = set()
         for source in sources:
             if Path(source).suffix.lower() not in SUFFIXES:
                 raise UncannValueError(f"{source} is not a program; the name must end in .py, {', '.join(SUFFIXES)}")
-            open(source, "rb").close()  # says why it cannot be read
+            names.update(map("".join, _KERNEL_NAME.findall(text.decoded(Path(source).read_bytes()))))
+        template = (self._installation.root / "cmake" / "aclrtlaunch.h.in").read_text()
+        headers = self.folder_of(
+            {f"aclrtlaunch_{name}.h": template.replace("@KERNEL@", name) for name in sorted(names)}
+        )
+        for_c = toolchain.words("CFLAGS") * any(source.endswith(".c") for source in sources)
+        objects = self.objects(sources, [f"-isystem{headers}"])
+        return self.link(objects, [*options, *(word for word in for_c if not word.startswith("-std"))])
+
+    def folder_of(self, texts: dict[str, str]) -> Path:
+        """Generated files, in a folder that is named by what they hold."""
+        folder = self._installation.base / "generated" / cache.key_for(ascii(texts))[:24]
+        if not all((folder / name).is_file() for name in texts):
+            folder.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=folder.parent) as work:
+                write_all(Path(work), texts)
+                for name in texts:
+                    Path(work, name).replace(folder / name)
+        return folder
+
+    def objects(self, sources: Sequence[str], flags: Sequence[str] = (), hidden_prefix: str = "") -> list[Path]:
+        if len(sources) == 1:  # a pool cannot start while Python shuts down
+            return [self._object(sources[0], flags, hidden_prefix)]
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-            return list(pool.map(self._object, sources))
+            return list(pool.map(lambda source: self._object(source, flags, hidden_prefix), sources))
 
-    def _object(self, source: str) -> Path:
-        if source.endswith(".c"):
-            language, processed, command = (
-                "c",
-                "cpp-output",
-                [*self._compiler, *self._flags, *toolchain.words("CFLAGS")],
-            )
-        else:
-            language, processed = "c++", "c++-cpp-output"
-            command = [*self._compiler, "-std=gnu++17", *self._flags, *toolchain.words("CXXFLAGS")]
-        text, warnings = preprocess([*command, "-x", language], source)
-
-        def make(target: Path) -> None:
-            target.with_suffix(".i").write_bytes(text)
-            own = [word for word in command if not word.startswith("-I")]
-            printed = toolchain.run([*own, "-x", processed, "-c", target.with_suffix(".i"), "-o", target], source)
-            sys.stderr.write(warnings + printed)
-
-        return self._cached(".o", make, os.getcwd(), *command, hashlib.sha256(text).hexdigest())
+    def _object(self, source: str, flags: Sequence[str], hidden_prefix: str) -> Path:
+        standard, variable = ([], "CFLAGS") if source.endswith(".c") else (["-std=gnu++17"], "CXXFLAGS")
+        command = [*self._compiler, *standard, *self._flags, *flags, *joined(toolchain.words(variable))]
+        translation = Translation(command, source, hidden_prefix)
+        self.files.update(translation.files)
+        folder = "" if os.path.isabs(source) else os.getcwd()  # debug information has it
+        options = [word for word in command if not word.startswith(("-I", "-isystem", "-D"))]
+        return self._cached(".o", translation.compile, folder, *options, hashlib.sha256(translation.text).hexdigest())
 
     def link(self, objects: Sequence[Path], options: Sequence[str]) -> Path:
         extra = toolchain.words("LDFLAGS")
-        command = [
-            *self._compiler,
-            *toolchain.words("CXXFLAGS"),
-            *map(str, objects),
-            *options,
-            *extra,
-            "-pthread",
-            "-ldl",
-        ]
-
-        def make(target: Path) -> None:
-            sys.stderr.write(toolchain.run([*command, "-o", target], "the program"))
-
+        command = [*self._compiler, *toolchain.words("CXXFLAGS"), *map(str, objects), *options, *extra]
+        command += library_options(self._installation)
         # The user's own libraries may have changed.
-        return self._cached("", make, *command, os.urandom(8).hex() if extra else "")
+        key = (*command, os.urandom(8).hex() if extra else "")
+        return self._cached("", lambda target: toolchain.run([*command, "-o", target], "the program"), *key)
 
-    def _cached(self, suffix: str, make: Callable[[Path], None], *key: str) -> Path:
+    def _cached(self, suffix: str, make: Callable[[Path], str], *key: str) -> Path:
         target = self._folder / (cache.key_for(*self._identity, *map(ascii, key))[:24] + suffix)
         with contextlib.suppress(FileNotFoundError):
             os.utime(target)
             if target.stat().st_size:
                 return target
         with tempfile.TemporaryDirectory(dir=self._folder, prefix=".") as work:
-            make(Path(work, target.name))
+            if (warnings := make(Path(work, target.name))) and not self._is_quiet:
+                sys.stderr.write(warnings)
             Path(work, target.name).replace(target)
         with contextlib.suppress(OSError):
             for old in sorted(self._folder.glob("[!.]*"), key=os.path.getmtime)[:-_KEPT]:

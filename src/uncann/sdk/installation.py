@@ -26,6 +26,15 @@ _LIBRARY = "libuncann.so"
 _LIBRARIES = """ascendcl acl_rt acl_op_compiler acl_op_executor nnopbase opapi opapi_math opapi_nn aclnn_math
     aclnn_ops_infer aclnn_ops_train runtime ascend_hal ascendalog unified_dlog c_sec platform register tiling_api graph
     graph_base exe_graph ge_runner msprofiler profapi error_manager mmpa""".split()  # noqa: SIM905
+_OTHER_PATHS = {
+    "devlib": "lib64",
+    "bin/ccec": "bin/bisheng",
+    "compiler/tikcpp/tikcfw": "include",
+    "compiler/tikcpp/ascendc_kernel_cmake": "cmake",
+    "tools/tikcpp/ascendc_kernel_cmake": "cmake",
+    "tools/tikicpulib/lib/cmake": "cmake",
+    "tools/tikicpulib/lib/include": "include",
+}
 _ROOT_VARIABLES = ("ASCEND_HOME_PATH", "ASCEND_TOOLKIT_HOME", "ASCEND_HOME", "ASCEND_INSTALL_PATH", "CANN_INSTALL_DIR")
 
 
@@ -34,6 +43,12 @@ class Installation:
         self.base, self.version = base, version
         self.root = base / "ascend-toolkit" / "latest"
         self.include, self.lib = self.root / "include", self.root / "lib64"
+        self.vendor = self.root / "opp" / "vendors" / "customize"  # where operator projects go
+
+    @classmethod
+    def at(cls, base: Path) -> "Installation":
+        """The one that is there, without looking whether it is up to date."""
+        return cls(base, (base / "ascend-toolkit" / "latest").resolve().name)
 
     @property
     def variables(self) -> dict[str, str]:
@@ -41,13 +56,18 @@ class Installation:
             **dict.fromkeys((*_ROOT_VARIABLES, "DDK_PATH"), str(self.root)),
             "ASCEND_CUSTOM_PATH": str(self.base),
             "ASCEND_OPP_PATH": str(self.root / "opp"),
+            "ASCEND_CUSTOM_OPP_PATH": str(self.vendor),
             "NPU_HOST_LIB": str(self.lib),
         }
 
     @property
     def search_paths(self) -> dict[str, list[str]]:
         """Folders that go in front of what the variables hold."""
-        return {"LD_LIBRARY_PATH": [str(self.lib)]}
+        return {
+            "LD_LIBRARY_PATH": [str(self.vendor / "op_api" / "lib"), str(self.lib)],
+            "CMAKE_PREFIX_PATH": [str(self.root / "cmake")],
+            "PATH": [str(self.root / "bin")],
+        }
 
     def exports(self) -> str:
         """For a POSIX shell. Running it twice changes nothing more."""
@@ -153,29 +173,30 @@ def _link(folder: Path, targets: Mapping[str, str]) -> None:
 
 
 def _fill(root: Path, work: Path, installation: Installation) -> None:
-    from uncann.sdk import headers, interface  # a warm start needs neither
+    from uncann.sdk import generated, headers, interface  # a warm start needs none of them
 
     # The program alone: flags in CXX are for the user's code.
     compiler = [word for word in toolchain.compiler() if not word.startswith("-")]
     shutil.copytree(_SDK / "toolkit", root, copy_function=shutil.copyfile)
     for folder, _, _ in os.walk(root):
         os.chmod(folder, 0o755)  # the package's may be read-only
-    write_all(root / "include", headers.host_headers())
+    write_all(root, generated.files(installation.base, installation.root))
+    (root / "bin" / "bisheng").chmod(0o755)
     write_all(root, dict.fromkeys(("set_env.sh", "bin/setenv.bash"), installation.exports()))
 
     functions = interface.functions()
     entries = headers.entry_points(functions, [each for declared in functions.values() for each in declared])
     sources = "".join(f"#include {interpreter.c_string(each.name)}\n" for each in sorted(_SDK.glob("native/*.cpp")))
-    write_all(work, {"interpreter.h": interpreter.header(), "library.cpp": sources + entries})
+    write_all(work, {"interpreter.h": interpreter.header(str(installation.base)), "library.cpp": sources + entries})
     (root / "lib64").mkdir()
-    flags = ["-std=c++17", "-O1", "-shared", "-fPIC", "-fvisibility=hidden", "-pthread", "-Wl,-z,nodelete"]
+    flags = ["-std=c++17", "-O2", "-shared", "-fPIC", "-fvisibility=hidden", "-pthread", "-Wl,-z,nodelete"]
     folders = [f"-I{folder}" for folder in (root / "include", _SDK / "native", work)]
-    output = ["-o", str(root / "lib64" / _LIBRARY), "-ldl"]
+    output = ["-o", str(root / "lib64" / _LIBRARY), "-ldl", "-lrt"]
     toolchain.run([*compiler, *flags, *_shim_flags(), *folders, work / "library.cpp", *output], "the runtime library")
 
     (installation.base / "opp" / "vendors").mkdir(parents=True, exist_ok=True)
     links = {f"lib64/{stub}lib{name}.so": f"lib64/{_LIBRARY}" for name in _LIBRARIES for stub in ("", "stub/")}
     for twin in ("acllib", "fwkacllib", "runtime", f"{platform.machine()}-linux"):
         links |= {f"{twin}/include": "include", f"{twin}/lib64": "lib64", f"{twin}/devlib": "lib64"}
-    _link(root, links | {"devlib": "lib64"})
+    _link(root, links | _OTHER_PATHS)
     (root / "opp").symlink_to("../../opp")  # installed projects outlive a new build

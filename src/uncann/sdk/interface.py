@@ -81,6 +81,18 @@ aclError aclrtMemset(void *devPtr, size_t maxCount, int32_t value, size_t count)
 aclError aclrtMemsetAsync(void *devPtr, size_t maxCount, int32_t value, size_t count, aclrtStream stream);
 """
 
+# These have no Python form.
+_BINARIES = """
+aclError aclrtBinaryLoadFromFile(const char *binPath, aclrtBinaryLoadOptions *options, out void **binHandle);
+aclError aclrtBinaryUnLoad(void *binHandle);
+aclError aclrtBinaryGetFunction(void *binHandle, const char *kernelName, out void **funcHandle);
+aclError aclrtKernelArgsInit(void *funcHandle, out void **argsHandle);
+aclError aclrtKernelArgsAppend(void *argsHandle, void *param, size_t paramSize, out void **paramHandle);
+aclError aclrtKernelArgsFinalize(void *argsHandle);
+aclError aclrtLaunchKernelWithConfig(void *funcHandle, uint32_t blockDim, aclrtStream stream, aclrtLaunchKernelCfg *cfg,
+                                     void *argsHandle, void *reserve);
+"""
+
 _SINGLE_OPERATOR = """
 aclopAttr *aclopCreateAttr();
 void aclopDestroyAttr(const aclopAttr *attr);
@@ -155,7 +167,7 @@ aclnnStatus aclDestroyAclOpExecutor(aclOpExecutor *executor);
 _FIXED = {
     "acl/acl_base.h": _BASE,
     "acl/acl.h": _START,
-    "acl/acl_rt.h": _RUNTIME,
+    "acl/acl_rt.h": _RUNTIME + _BINARIES,
     "acl/acl_op.h": _SINGLE_OPERATOR,
     "acl/acl_op_compiler.h": _COMPILER,
     "aclnn/acl_meta.h": _META,

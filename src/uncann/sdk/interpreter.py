@@ -20,7 +20,7 @@ try:
                          "an uncann that is installed for that one" % ({version!r} + sys.version_info[:2]))
     sys.path += [folder for folder in map(os.fsdecode, {folders!r}) if folder not in sys.path]
     from uncann.sdk.bridge import attach
-    attach(services)
+    attach(services, os.fsdecode({base!r}))
 except BaseException as error:
     os.write(2, ("uncann: %s\\n" % (error,)).encode("utf-8", "replace"))
 """
@@ -52,8 +52,10 @@ def c_string(text: str) -> str:
     return '"' + "".join(chr(byte) if byte in kept else f"\\{byte:03o}" for byte in os.fsencode(text)) + '"'
 
 
-def header() -> str:
-    bootstrap = _BOOTSTRAP.format(version=sys.version_info[:2], folders=list(map(os.fsencode, package_folders())))
+def header(base: str) -> str:
+    bootstrap = _BOOTSTRAP.format(
+        base=os.fsencode(base), version=sys.version_info[:2], folders=list(map(os.fsencode, package_folders()))
+    )
     characters = os.fsencode(sys.executable).decode("utf-8", "surrogateescape")
     return (
         f"static const int PROTOCOL = {PROTOCOL};\n"

@@ -10,10 +10,10 @@ import subprocess
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from uncann.base import text as encodings
 from uncann.sdk.interpreter import c_string
-from uncann.sdk.toolchain import BuildError
 
 _MARKER = re.compile(rb'^# \d+ "((?:[^"\\]|\\.)*)"([ \d]*)$', re.MULTILINE)
 _ESCAPE = re.compile(rb"\\([0-7]{3}|.)")
@@ -30,19 +30,28 @@ def _unescaped(found: re.Match[bytes]) -> bytes:
     return bytes([int(found[1], 8)]) if len(found[1]) == 3 else {b"n": b"\n", b"t": b"\t"}.get(found[1], found[1])
 
 
-def preprocess(command: Sequence[str], source: str) -> tuple[bytes, str]:
-    """The text and the warnings. In `command`, an option that names a folder is one word."""
-    done = _run([*command, "-E", _as_operand(source)])
+class Preprocessed(NamedTuple):
+    text: bytes
+    messages: str
+    files: list[str]
+    has_failed: bool
+    is_converted: bool
+
+
+def preprocess(command: Sequence[str], source: str) -> Preprocessed:
+    """In `command`, an option that names a folder is one word."""
+    done = _run([*command, "-E", as_operand(source)])
     files = {os.path.abspath(path): path for path in (source, *user_files(done.stdout))}
-    if not all(encodings.is_utf8(Path(path).read_bytes()) for path in files):
+    is_clean = all(encodings.is_utf8(Path(path).read_bytes()) for path in files)
+    if not is_clean:
         with tempfile.TemporaryDirectory() as mirror:
             done = _from_mirror(command, source, files, mirror)
-    if done.returncode:
-        raise BuildError(f"cannot build {source}:\n{encodings.decoded(done.stderr).rstrip()}")
-    return done.stdout, encodings.decoded(done.stderr)
+    return Preprocessed(
+        done.stdout, encodings.decoded(done.stderr), [*files.values()], bool(done.returncode), not is_clean
+    )
 
 
-def _as_operand(path: str) -> str:
+def as_operand(path: str) -> str:
     return os.path.join(".", path) if path.startswith(("-", "@")) else path
 
 

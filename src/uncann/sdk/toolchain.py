@@ -11,7 +11,11 @@ from uncann.base.errors import UncannError
 
 
 class BuildError(UncannError):
-    """The compiler or the linker refused. The message has what it printed."""
+    """The compiler or the linker refused."""
+
+    def __init__(self, what: str, printed: str) -> None:
+        super().__init__(f"cannot build {what}:\n{printed.rstrip()}")
+        self.printed = printed
 
 
 def words(variable: str) -> list[str]:
@@ -39,5 +43,5 @@ def run(command: Sequence[str | Path], what: str) -> str:
     done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     printed = done.stdout.decode(errors="replace")
     if done.returncode:
-        raise BuildError(f"cannot build {what}:\n{printed.rstrip()}")
+        raise BuildError(what, printed)
     return printed

@@ -33,6 +33,9 @@ int release(int slot, void **frames);
 // Whether a fault was an access to protected memory, which is then noted and allowed.
 bool allow_protected(void *address, void *context);
 
+// Leaves a kernel or a tiling function, if that is what the signal interrupted. True if it is to be ignored.
+bool escape_users_code(int number, void *context);
+
 // Handle a signal from now on, passing on to the program's own handler what is not ours.
 void watch_signal(int number);
 // Where the interrupted thread was, innermost first, as return addresses.

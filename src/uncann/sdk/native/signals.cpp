@@ -10,6 +10,7 @@ struct sigaction earlier[NSIG];
 
 void handle(int number, siginfo_t *details, void *context) {
     if (number == SIGSEGV && allow_protected(details->si_addr, context)) return;
+    if (escape_users_code(number, context)) return;
     const struct sigaction &next = earlier[number];
     if (next.sa_flags & SA_SIGINFO) {
         next.sa_sigaction(number, details, context);

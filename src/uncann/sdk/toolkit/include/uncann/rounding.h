@@ -30,7 +30,9 @@ UNCANN_BITS_CONSTEXPR uint16_t narrowed(double value) {
     constexpr int bias = (1 << (14 - FRACTION)) - 1;
     constexpr uint64_t infinity = uint64_t(2 * bias + 1) << FRACTION, one = uint64_t(1) << 52;
     const uint64_t bits = bit_cast<uint64_t>(value), sign = bits >> 63 << 15, magnitude = bits << 1 >> 1;
-    if (magnitude > 0x7FF * one) return uint16_t(sign | infinity | 1u << (FRACTION - 1));
+    if (magnitude > 0x7FF * one) {
+        return uint16_t(sign | infinity | 1u << (FRACTION - 1) | (magnitude & (one - 1)) >> (52 - FRACTION));
+    }
     const int exponent = int(magnitude >> 52) - 1023 + bias;
     const int dropped = 52 - FRACTION + (exponent < 1 ? 1 - exponent : 0);
     if (dropped > 54) return uint16_t(sign);

@@ -1,0 +1,65 @@
+"""The installation's `bisheng`: the system's C++ compiler, taught Ascend C's launches and options.
+
+`--with COMPILER` first makes it a CMake compiler launcher.
+"""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from uncann.base import socs
+from uncann.base.errors import UncannError
+from uncann.sdk import installation, toolchain
+from uncann.sdk.builds import FLAGS, SUFFIXES, library_options, search_options
+from uncann.sdk.kernels import platforms
+from uncann.sdk.translation import Translation, joined
+
+_VENDORS = ("--cce-", "--npu-", "--asc-", "-x", "--run-mode")
+_OF_LINKER = ("-l", "-L", "-Wl,", "-shared", "-static", "-rdynamic")
+
+
+def _soc_options(words: list[str]) -> list[str]:
+    settings = dict(word.partition("=")[::2] for word in words if word.startswith(_VENDORS))
+    if name := settings.get("--npu-soc") or settings.get("--cce-soc-version"):
+        soc = socs.find(name)
+    elif architecture := settings.get("--npu-arch"):
+        if (found := platforms.for_architecture(architecture.removeprefix("dav-"))) is None:
+            raise UncannError(f"--npu-arch={architecture} is no chip that uncann knows; try dav-2201")
+        soc = found
+    else:
+        return [f"-D{macro}" for macro in platforms.macros(socs.current())]
+    return [f'-DUNCANN_BUILD_SOC="{soc.name}"', *(f"-D{macro}" for macro in platforms.macros(soc))]
+
+
+def _drive(base: str, words: list[str]) -> int:
+    made = installation.Installation.at(Path(base))
+    compiler, words = ([words[1]], words[2:]) if words[:1] == ["--with"] else (toolchain.compiler(), words)
+    output = words[words.index("-o") + 1] if "-o" in words[:-1] else None
+    words = joined(word for at, word in enumerate(words) if "-o" not in (word, words[at - 1] if at else ""))
+    sources = [word for word in words if word.endswith((*SUFFIXES, ".cce")) and not word.startswith("-")]
+    rest = [word for word in words if word not in (*sources, "-c") and not word.startswith(_VENDORS)]
+    options = [word for word in rest if word.startswith("-") and not word.startswith(_OF_LINKER)]
+    # The headers need C++17, whatever the build asks for.
+    options = [word for word in options if word not in ("-std=c++11", "-std=c++14", "-std=gnu++11", "-std=gnu++14")]
+    command = [*compiler, "-std=gnu++17", *options, *FLAGS, *_soc_options(words), *search_options(made)]
+    with tempfile.TemporaryDirectory() as work:
+        objects = []
+        for at, source in enumerate(sources):
+            target = Path(output or Path(source).stem + ".o") if "-c" in words else Path(work, f"{at}.o")
+            sys.stderr.write(Translation(command, source).compile(target))
+            objects.append(str(target))
+        if "-c" in words:
+            return 0
+        has_inputs = objects or any(not word.startswith("-") for word in rest)
+        return subprocess.call(
+            [*compiler, *objects, *rest, *library_options(made) * bool(has_inputs), "-o", output or "a.out"]
+        )
+
+
+def main(base: str) -> int:
+    try:
+        return _drive(base, sys.argv[1:])
+    except (UncannError, OSError) as error:
+        print(f"uncann: {error}", file=sys.stderr)
+        return 1

@@ -1,0 +1,163 @@
+"""One call of a project's operator: its tiling, and then its kernel on the model."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from uncann.acl import blocks
+from uncann.acl.places import shown
+from uncann.aicore import settings
+from uncann.aicore.core import Core
+from uncann.aicore.findings import Finding, Rule, Severity, Site
+from uncann.aicore.global_memory import Allocation, Use
+from uncann.aicore.launches import MAX_BLOCKS, Report
+from uncann.backends.cpu._launcher import address_of
+from uncann.base import dtypes
+from uncann.base.dtypes import UINT8, DType
+from uncann.base.errors import UncannTypeError
+from uncann.engine.operands import Shape
+from uncann.sdk.kernels import platforms
+from uncann.sdk.kernels.blocks import NativeLaunch
+from uncann.sdk.projects.definitions import Definition, Parameter
+from uncann.sdk.projects.host import Described, HostFailure, Request
+from uncann.sdk.projects.sources import Project
+
+_BLANK = 0xA5  # seldom what a kernel writes
+_REACH = 32 << 10  # how far outside an array a pointer is still taken for that array's
+
+Elements = np.ndarray[Any, Any]  # a tensor as unsigned integers of its width
+
+
+class Given(NamedTuple):
+    elements: Elements
+    is_initialised: bool = True
+
+
+def matching(definition: Definition, tensors: Sequence[Sequence[Described]]) -> list[tuple[DType, ...]]:
+    """The combinations that agree with the inputs, or with the inputs and the outputs."""
+    found = [
+        combination
+        for combination in definition.combinations
+        if all(each.dtype is dtype for members, dtype in zip(tensors, combination, strict=False) for each in members)
+    ]
+    if not found:
+        names = (each.name for each in (*definition.inputs, *definition.outputs))
+        seen = (
+            f"{name!r} is {dtypes.listed(each.dtype for each in members)}"
+            for name, members in zip(names, tensors, strict=False)
+            if members
+        )
+        allowed = dict.fromkeys(f"({dtypes.listed(each[: len(tensors)])})" for each in definition.combinations)
+        raise UncannTypeError(f"{', '.join(seen)}; allowed: {', '.join(allowed)}")
+    return found
+
+
+class Execution:
+    def __init__(self, project: Project, request: Request) -> None:
+        """Runs the tiling function and builds the kernel."""
+        self.request, definition = request, request.definition
+        combination = matching(definition, [*request.inputs, *request.outputs])[0]
+        self.tiled = project.host.tile(request)
+        if not 1 <= self.tiled.block_dim <= MAX_BLOCKS:
+            raise HostFailure(f"the tiling function set {self.tiled.block_dim} blocks; allowed: 1 to {MAX_BLOCKS}")
+        path, self._name, line = project.entry(definition)
+        self._site = Site(shown(project.shown(path)), line)
+        self._kernel = project.kernel(
+            definition, request.soc, combination, self.tiled.key, self.tiled.template_arguments
+        )
+
+    def run(self, inputs: Sequence[Sequence[Given]], outputs: Sequence[Sequence[Given]]) -> tuple[Report, NativeLaunch]:
+        """The kernel works on copies, and what it changes goes back to any of the tensors that is writable."""
+        request, definition, memory = self.request, self.request.definition, _Memory()
+        changed = {definition.source_of(each) for each in definition.outputs}
+        pointers = [
+            memory.parameter(parameter, described, given, Use.ARGUMENT if at in changed else Use.INPUT)
+            for at, (parameter, described, given) in enumerate(
+                zip(definition.inputs, request.inputs, inputs, strict=True)
+            )
+        ]
+        for parameter, described, given in zip(definition.outputs, request.outputs, outputs, strict=True):
+            source = definition.source_of(parameter)
+            pointers.append(
+                memory.parameter(parameter, described, given, Use.OUTPUT) if source is None else pointers[source]
+            )
+        # The kernel is given the part after the system's.
+        total, system = self.tiled.workspace_size, platforms.system_workspace(request.soc)
+        workspace = memory.add("workspace", total - system if total >= system else total, UINT8, (), Use.WORKSPACE)
+        workspace.blank = 0
+        tiling = memory.add("tiling", len(self.tiled.data), UINT8, (), Use.INPUT)
+        tiling.raw[:] = np.frombuffer(self.tiled.data, np.uint8)
+        words = np.array([*pointers, workspace.address, tiling.address], np.uint64)
+
+        with settings.options(soc=request.soc.name):
+            launch = NativeLaunch(self._kernel(address_of(words)), memory.at, memory.allocations, workspace.address)
+        report = launch.run(self._name, self._site, self.tiled.block_dim, self.tiled.key)
+        for allocation, elements in memory.tensors:
+            if (
+                allocation.use is Use.INPUT
+                and allocation.last_write
+                and definition.outputs
+                and Rule.ALIASING not in launch.settings.ignored
+            ):
+                message = f"the kernel writes to its input {allocation.name!r}; declare an output of that name"
+                report.findings.append(
+                    Finding(Rule.ALIASING.value, Severity.WARNING.value, *allocation.last_write, message)
+                )
+            if elements.flags.writeable and allocation.size:
+                launch.memory.reveal(allocation)
+                result = allocation.raw.view(elements.dtype).reshape(elements.shape)
+                if allocation.use is not Use.INPUT or memory.has_changed(allocation):
+                    elements[...] = result
+        return report, launch
+
+
+class _Memory:
+    def __init__(self) -> None:
+        self.allocations: list[Allocation] = []
+        self.tensors: list[tuple[Allocation, Elements]] = []
+        self._originals: dict[Allocation, Elements] = {}
+
+    def add(self, name: str, size: int, dtype: DType, shape: Shape, use: Use) -> Allocation:
+        # With room in front too, for a pointer that steps back from the start.
+        whole = np.frombuffer(blocks.mapped(size + _REACH), np.uint8)
+        allocation = Allocation(name, whole[_REACH : _REACH + size], dtype, shape, use)
+        allocation.address = address_of(whole) + _REACH
+        self.allocations.append(allocation)
+        return allocation
+
+    def parameter(self, parameter: Parameter, described: Sequence[Described], given: Sequence[Given], use: Use) -> int:
+        addresses = []
+        for at, ((dtype, shape, _), (elements, is_initialised)) in enumerate(zip(described, given, strict=True)):
+            allocation = self.add(
+                parameter.name + f"[{at}]" * parameter.is_list, elements.nbytes, dtype, shape or (1,), use
+            )
+            original = np.array(elements, order="C").reshape(-1).view(np.uint8)
+            allocation.raw[:] = self._originals[allocation] = original
+            if use is Use.OUTPUT and parameter.starts_as_zero:
+                allocation.raw[:], allocation.use, allocation.is_initialised = 0, Use.ARGUMENT, True
+            elif use is Use.OUTPUT:
+                allocation.raw[:], allocation.blank, allocation.earlier = _BLANK, _BLANK, original
+                allocation.is_hidden, allocation.is_initialised = True, is_initialised
+            self.tensors.append((allocation, elements))
+            addresses.append(allocation.address)
+        if not parameter.is_list:
+            return addresses[0] if addresses else 0
+        # As ListTensorDesc reads it.
+        rows = [
+            word for at, each in enumerate(described) for word in (at << 32 | len(each.shape), *(each.shape or (1,)))
+        ]
+        words = np.array([8 * (1 + len(rows)), *rows, *addresses], np.uint64)
+        listing = self.add(parameter.name, words.nbytes, UINT8, (), Use.INPUT)
+        listing.raw[:] = words.view(np.uint8)
+        return listing.address
+
+    def has_changed(self, allocation: Allocation) -> bool:
+        return bool((allocation.raw != self._originals[allocation]).any())
+
+    def at(self, core: Core, address: int) -> Allocation:
+        near = (each for each in self.allocations if -_REACH <= address - each.address < each.size + 2 * _REACH)
+        if (allocation := next(near, None)) is None:
+            seen = f"{address:#x}, far outside all the operator's tensors" if address else "null"
+            core.fault(Rule.OUT_OF_BOUNDS, f"a GlobalTensor's address is {seen}; check what SetGlobalBuffer is given")
+        return allocation

@@ -1,0 +1,126 @@
+"""A project's host code, built and loaded: its definitions, tiling and inference."""
+
+import ctypes
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from uncann.aicore import settings
+from uncann.aicore.findings import Finding, Severity, Site
+from uncann.backends.cpu._launcher import address_of
+from uncann.base.dtypes import DType
+from uncann.base.errors import UncannError
+from uncann.base.socs import Soc
+from uncann.engine.operands import Shape
+from uncann.sdk.kernels import platforms, wire
+from uncann.sdk.kernels.blocks import crash, native
+from uncann.sdk.projects.definitions import BY_CODE, CODES, Attribute, Definition, definition
+
+_DESCRIBE, _TILE, _INFER = range(3)
+_ITEMS = {"int": np.int64, "float": np.float32, "bool": np.bool_}
+
+
+class Described(NamedTuple):
+    dtype: DType
+    shape: Shape
+    values: np.ndarray[Any, Any] | None = None  # if the host has them
+
+
+class Request(NamedTuple):
+    """One call. Each input and output has a list of tensors, which is empty for an optional one that is left out."""
+
+    definition: Definition
+    soc: Soc
+    inputs: Sequence[Sequence[Described]]
+    outputs: Sequence[Sequence[Described]]
+    attributes: Sequence[Any]
+
+
+class Tiled(NamedTuple):
+    block_dim: int
+    key: int
+    workspace_size: int
+    data: bytes
+    template_arguments: tuple[tuple[bool, int], ...] | None  # whether each is a dtype, and its value
+
+
+class HostFailure(UncannError):
+    """The user's function failed. `finding` is set if it crashed."""
+
+    def __init__(self, message: str, finding: Finding | None = None) -> None:
+        super().__init__(message)
+        self.finding = finding
+
+
+def address_in(library: ctypes.CDLL, name: str) -> int:
+    return ctypes.cast(getattr(library, name), ctypes.c_void_p).value or 0
+
+
+class Host:
+    def __init__(self, library: Path, folder: str) -> None:
+        loaded, self._folder = ctypes.CDLL(str(library)), folder
+        self._runner, self._ask = address_in(loaded, "uncann_run_block"), address_in(loaded, "uncann_ask")
+        operators, structs, tilings = self._answer("the definition", [_DESCRIBE])
+        self.definitions = [definition(row) for row in operators]
+        self.structs: dict[str, list[tuple[str, str, int]]] = dict(structs)
+        self.tilings: dict[str, str] = dict(tilings)
+
+    def tile(self, request: Request) -> Tiled:
+        blocks, key, workspace, size, data, arguments = self._call("the tiling function", _TILE, request)
+        if size > len(data):
+            raise HostFailure(f"the tiling data has {size} bytes; allowed: at most {len(data)}")
+        if arguments == []:
+            raise HostFailure(f"the template arguments of the tiling key {key} are not among ASCENDC_TPL_SEL's")
+        pairs = arguments and tuple(zip(map(bool, arguments[::2]), arguments[1::2], strict=True))
+        return Tiled(blocks, key, workspace, bytes(data), pairs)
+
+    def infer(self, request: Request) -> list[tuple[Shape, DType | None]]:
+        shapes, codes = self._call("shape inference", _INFER, request)
+        return [(tuple(shape), BY_CODE.get(code)) for shape, code in zip(shapes, codes, strict=True)]
+
+    def _call(self, what: str, question: int, request: Request) -> list[Any]:
+        kept = [_text(request.definition.name)]
+        words = [question, address_of(kept[0]), *platforms.platform(request.soc)]
+        for side in (request.inputs, request.outputs):
+            words.append(len(side))
+            for members in side:
+                words.append(len(members))
+                for dtype, shape, values in members:
+                    words += [CODES[dtype], 0 if values is None else address_of(values), len(shape), *shape]
+        pairs = zip(request.definition.attributes, request.attributes, strict=True)
+        words += [len(request.attributes), *(_place(attribute, value, kept) for attribute, value in pairs)]
+        status, *answer = self._answer(what, words)
+        if status:
+            raise HostFailure(f"{what} returned {'GRAPH_FAILED' if status == 2**32 - 1 else status}")
+        return list(answer)
+
+    def _answer(self, what: str, words: list[int]) -> Any:
+        timeout = settings.current().timeout
+        block, message = wire.Block(seconds_left=timeout), np.array([0, *words], np.int64)
+        native(self._runner, self._ask, address_of(message))(block)
+        if block.signal:
+            rule, text, site = crash(block, timeout)
+            finding = Finding(rule.value, Severity.ERROR.value, *(site or Site(self._folder, 0)), f"{what} {text}")
+            raise HostFailure(str(finding), finding)
+        answer = json.loads(ctypes.string_at(int(message[0])).decode(errors="replace"))
+        if isinstance(answer, str):
+            raise HostFailure(f"{what} threw: {answer}")
+        return answer
+
+
+def _text(text: str) -> np.ndarray[Any, Any]:
+    return np.frombuffer(text.encode(errors="surrogateescape") + b"\0", np.uint8)
+
+
+def _place(attribute: Attribute, value: Any, kept: list[np.ndarray[Any, Any]]) -> int:
+    """The address that GetAttrPointer gives."""
+    kind, _, is_list = attribute.type.partition(" ")
+    # Spare zeros, since host code reads a bool or a float as a wider type.
+    items = _text(value) if kind == "string" else np.array([*(value if is_list else [value]), *[0] * 8], _ITEMS[kind])
+    kept.append(items)
+    if is_list:
+        kept.append(np.array([len(value), address_of(items)], np.int64))
+    return address_of(kept[-1])

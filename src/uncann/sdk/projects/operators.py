@@ -1,0 +1,151 @@
+"""A project's operator as a custom operator, callable on arrays."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from uncann.aicore import settings
+from uncann.aicore.global_memory import Use
+from uncann.aicore.journal import LibraryJournal
+from uncann.aicore.launches import KernelError
+from uncann.ascendc.arguments import Placed
+from uncann.ascendc.operators import Operator, Outcome, Tiling, library_for
+from uncann.base.errors import UncannError, UncannTypeError, UncannValueError
+from uncann.engine import layout
+from uncann.sdk import installation
+from uncann.sdk.projects.definitions import Attribute, Definition, Parameter
+from uncann.sdk.projects.execution import Elements, Execution, Given, matching
+from uncann.sdk.projects.host import Described, Request
+from uncann.sdk.projects.sources import Project
+
+_ALLOWED: dict[str, Any] = {
+    "int": int | np.integer,
+    "float": int | float | np.number,
+    "bool": bool | np.bool_,
+    "string": str,
+}
+
+
+class ProjectOperator(Operator):
+    """An optional input may be None, and a dynamic one is a list. Its own C++ does inference, tiling and the work."""
+
+    def __init__(self, project: Project, definition: Definition) -> None:
+        self._project, self._definition, self.name = project, definition, definition.name
+        self.inputs, self.outputs = ([each.name for each in side] for side in (definition.inputs, definition.outputs))
+        self.dtypes = definition.combinations
+        self.attributes = {each.name: None if each.is_required else each.default for each in definition.attributes}
+        self.reference, self.tolerance, self.input_range = None, {}, {}
+
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
+    def __repr__(self) -> str:
+        return f"<operator {self.name} of {self._project.folder}>"
+
+    def run(self, *arrays: Any, **attributes: Any) -> Outcome:
+        try:
+            return self._run(arrays, attributes)
+        except KernelError:
+            raise
+        except UncannError as error:
+            raise error.within(self.name) from None
+
+    def _run(self, arrays: Sequence[Any], attributes: Mapping[str, Any]) -> Outcome:
+        definition, chosen = self._definition, settings.current()
+        self._check_names(arrays, attributes)
+        placed = [_members(parameter, given) for parameter, given in zip(definition.inputs, arrays, strict=True)]
+        inputs = [
+            [_described(parameter, each) for each in members]
+            for parameter, members in zip(definition.inputs, placed, strict=True)
+        ]
+        soc = definition.chip_for(chosen.chip, bool(chosen.soc or os.environ.get("UNCANN_SOC")))
+        request = self._with_outputs(
+            Request(definition, soc, inputs, [], [_value(each, attributes) for each in definition.attributes])
+        )
+
+        library, given_inputs = (
+            library_for([each for members in placed for each in members]),
+            [[Given(_elements(each)) for each in members] for members in placed],
+        )
+        memories, given_outputs = [], []
+        for parameter, ((dtype, shape, _),) in zip(definition.outputs, request.outputs, strict=True):
+            memories.append(library.allocate(parameter.name, dtype, shape, layout.dense_strides(shape, dtype.size))[0])
+            elements = _elements(Placed(parameter.name, memories[-1], Use.OUTPUT))
+            source = definition.source_of(parameter)
+            elements[...] = 0 if source is None else given_inputs[source][0].elements
+            given_outputs.append([Given(elements, is_initialised=source is not None)])
+            if source is not None:
+                given_inputs[source] = given_outputs[-1]
+
+        report = tiling = None
+        if any(members[0].elements.size for members in given_outputs):
+            execution = Execution(self._project, request)
+            report, launch = execution.run(given_inputs, given_outputs)
+            if launch.publish(report):
+                error = KernelError(report)
+                if isinstance(chosen.journal, LibraryJournal):
+                    error.add_note(launch.context)
+                raise error
+            tiling = Tiling(
+                execution.tiled.block_dim, execution.tiled.data, execution.tiled.key, execution.tiled.workspace_size
+            )
+        outputs = (
+            library.finish(memory, members[0].dtype) for memory, members in zip(memories, request.outputs, strict=True)
+        )
+        return Outcome(tuple(outputs), report, tiling)
+
+    def _with_outputs(self, request: Request) -> Request:
+        definition, count = self._definition, len(request.inputs)
+        if not definition.outputs or not definition.infers_shapes or any(each.is_list for each in definition.outputs):
+            raise UncannValueError(
+                "a call on arrays needs shape inference, and outputs that are not dynamic; use aclnn"
+            )
+        candidates = [combination[count:] for combination in matching(definition, request.inputs)]
+        inferred = self._project.host.infer(
+            request._replace(outputs=[[Described(dtype, ())] for dtype in candidates[0]])
+        )
+        dtypes = next((each for each in candidates if each == tuple(dtype for _, dtype in inferred)), candidates[0])
+        if any(length < 0 for shape, _ in inferred for length in shape):
+            raise UncannValueError(
+                f"shape inference gave {[shape for shape, _ in inferred]}; each length must be known"
+            )
+        return request._replace(
+            outputs=[[Described(dtype, shape)] for (shape, _), dtype in zip(inferred, dtypes, strict=True)]
+        )
+
+
+def _members(parameter: Parameter, given: Any) -> list[Placed]:
+    if parameter.is_list and not isinstance(given, list | tuple):
+        raise UncannTypeError(f"{parameter.name!r} is of type {type(given).__name__}; allowed: a list of arrays")
+    arrays = given if parameter.is_list else [] if given is None and parameter.is_optional else [given]
+    return [Placed(parameter.name, each, Use.INPUT) for each in arrays]
+
+
+def _elements(placed: Placed) -> Elements:
+    return placed.allocation.raw.view(f"u{placed.operand.dtype.size}").reshape(placed.operand.shape)
+
+
+def _described(parameter: Parameter, placed: Placed) -> Described:
+    return Described(placed.operand.dtype, placed.operand.shape, _elements(placed) if parameter.is_on_host else None)
+
+
+def _value(attribute: Attribute, given: Mapping[str, Any]) -> Any:
+    if attribute.name not in given and attribute.is_required:
+        raise UncannTypeError(f"the attribute {attribute.name!r} is required")
+    value, (kind, _, is_list) = given.get(attribute.name, attribute.default), attribute.type.partition(" ")
+    items = value if is_list and isinstance(value, list | tuple) else None if is_list else [value]
+    if items is None or not all(
+        isinstance(each, _ALLOWED[kind]) and (kind != "int" or abs(each) < 2**63) for each in items
+    ):
+        raise UncannTypeError(f"{attribute.name!r} is {value!r}; allowed: {attribute.type}")
+    return value
+
+
+def load(folder: str | os.PathLike[str], name: str | None) -> Operator:
+    project = Project(installation.current(), Path(os.path.abspath(folder)))
+    definitions = {each.name: each for each in project.host.definitions}
+    if name not in definitions and (name is not None or len(definitions) > 1):
+        raise UncannValueError(f"load_operator: 'name' is {name!r}; allowed: {', '.join(definitions)}")
+    return ProjectOperator(project, definitions[name or next(iter(definitions))])

@@ -1,0 +1,146 @@
+// The contexts of tiling and inference.
+#ifndef UNCANN_EXE_GRAPH_RUNTIME_TILING_CONTEXT_H
+#define UNCANN_EXE_GRAPH_RUNTIME_TILING_CONTEXT_H
+
+#ifdef __cplusplus
+
+#include "../../tiling/platform/platform_ascendc.h"
+#include "tensor.h"
+
+namespace gert {
+
+struct TilingData {
+    std::vector<uint8_t> bytes = std::vector<uint8_t>(1 << 16);
+    size_t size = 0;
+
+    void *GetData() { return bytes.data(); }
+    size_t GetCapacity() const { return bytes.size(); }
+    size_t GetDataSize() const { return size; }
+    void SetDataSize(size_t given) { size = given; }
+    template <typename T>
+    ge::graphStatus Append(const T *items, size_t count) {
+        if (memcpy_s(bytes.data() + size, bytes.size() - size, items, count * sizeof(T)) != EOK) return ge::GRAPH_FAILED;
+        return size += count * sizeof(T), ge::GRAPH_SUCCESS;
+    }
+    template <typename T>
+    ge::graphStatus Append(const T &item) {
+        return Append(&item, 1);
+    }
+};
+
+struct AnchorInstanceInfo {
+    size_t count;
+    size_t GetInstanceNum() const { return count; }
+};
+
+// A plain index counts the tensors that are present. The other lookups count the definition's parameters.
+class KernelContext {
+public:
+    struct Side {
+        std::vector<Tensor> tensors;
+        std::vector<AnchorInstanceInfo> parameters;
+
+        const Tensor *at(size_t index) const { return index < tensors.size() ? &tensors[index] : nullptr; }
+        const Tensor *at(size_t parameter, size_t member) const {
+            if (parameter >= parameters.size() || member >= parameters[parameter].count) return nullptr;
+            for (size_t earlier = 0; earlier < parameter; ++earlier) member += parameters[earlier].count;
+            return &tensors[member];
+        }
+    } inputs, outputs;
+    RuntimeAttrs attributes;
+    std::string node;
+    mutable fe::PlatFormInfos platform;
+
+    const char *GetNodeName() const { return node.c_str(); }
+    const char *GetNodeType() const { return node.c_str(); }
+    const RuntimeAttrs *GetAttrs() const { return &attributes; }
+    fe::PlatFormInfos *GetPlatformInfo() const { return &platform; }
+    const KernelContext *GetComputeNodeInfo() const { return this; }
+    size_t GetInputsNum() const { return inputs.tensors.size(); }
+    size_t GetOutputsNum() const { return outputs.tensors.size(); }
+    size_t GetComputeNodeInputNum() const { return inputs.tensors.size(); }
+    size_t GetComputeNodeOutputNum() const { return outputs.tensors.size(); }
+    const AnchorInstanceInfo *GetIrInputInstanceInfo(size_t index) const {
+        return index < inputs.parameters.size() ? &inputs.parameters[index] : nullptr;
+    }
+    const AnchorInstanceInfo *GetInputInstanceInfo(size_t index) const { return GetIrInputInstanceInfo(index); }
+    const Tensor *GetOutputDesc(size_t index) const { return outputs.at(index); }
+
+#define UNCANN_INPUT_LOOKUPS(Result, What, view)                                                       \
+    Result GetInput##What(size_t index) const { return view(inputs.at(index)); }                       \
+    Result GetRequiredInput##What(size_t index) const { return view(inputs.at(index, 0)); }            \
+    Result GetOptionalInput##What(size_t index) const { return view(inputs.at(index, 0)); }            \
+    Result GetDynamicInput##What(size_t index, size_t member) const { return view(inputs.at(index, member)); }
+
+    UNCANN_INPUT_LOOKUPS(const Tensor *, Desc, )
+    UNCANN_INPUT_LOOKUPS(const Tensor *, Tensor, )
+};
+
+class TilingParseContext : public KernelContext {
+public:
+    std::shared_ptr<void> compiled;
+    template <typename T>
+    T *GetCompiledInfo() {
+        return static_cast<T *>(compiled.get());
+    }
+};
+
+class TilingContext : public KernelContext {
+    static const StorageShape *shape(const Tensor *tensor) { return tensor ? &tensor->storage : nullptr; }
+
+public:
+    TilingData data;
+    std::vector<size_t> workspaces = std::vector<size_t>(16);
+    uint64_t key = 0;
+    uint32_t blocks = 0;
+    std::shared_ptr<void> compiled;
+
+    UNCANN_INPUT_LOOKUPS(const StorageShape *, Shape, shape)
+    const StorageShape *GetOutputShape(size_t index) const { return shape(outputs.at(index)); }
+
+    ge::graphStatus SetBlockDim(uint32_t count) { return blocks = count, ge::GRAPH_SUCCESS; }
+    uint32_t GetBlockDim() const { return blocks; }
+    ge::graphStatus SetTilingKey(uint64_t given) { return key = given, ge::GRAPH_SUCCESS; }
+    uint64_t GetTilingKey() const { return key; }
+    size_t *GetWorkspaceSizes(size_t count) { return count <= workspaces.size() ? workspaces.data() : nullptr; }
+    TilingData *GetRawTilingData() { return &data; }
+    template <typename T>
+    T *GetTilingData() {
+        return sizeof(T) <= data.GetCapacity() ? (data.size = sizeof(T), static_cast<T *>(data.GetData())) : nullptr;
+    }
+    template <typename T = void>
+    const T *GetCompileInfo() const {
+        return static_cast<const T *>(compiled.get());
+    }
+    // These tune how a card schedules the launch.
+    ge::graphStatus SetScheduleMode(uint32_t) { return ge::GRAPH_SUCCESS; }
+    ge::graphStatus SetNeedAtomic(bool) { return ge::GRAPH_SUCCESS; }
+    ge::graphStatus SetLocalMemorySize(uint32_t) { return ge::GRAPH_SUCCESS; }
+    int32_t GetDeterministic() const { return 0; }
+};
+
+class InferShapeContext : public KernelContext {
+    static const Shape *shape(const Tensor *tensor) { return tensor ? &tensor->storage.shape : nullptr; }
+
+public:
+    UNCANN_INPUT_LOOKUPS(const Shape *, Shape, shape)
+    Shape *GetOutputShape(size_t index) { return const_cast<Shape *>(shape(outputs.at(index))); }
+};
+
+class InferDataTypeContext : public KernelContext {
+    static ge::DataType type(const Tensor *tensor) { return tensor ? tensor->type : ge::DT_UNDEFINED; }
+
+public:
+    UNCANN_INPUT_LOOKUPS(ge::DataType, DataType, type)
+    ge::DataType GetOutputDataType(size_t index) const { return type(outputs.at(index)); }
+    ge::graphStatus SetOutputDataType(size_t index, ge::DataType given) {
+        return outputs.at(index) ? (outputs.tensors[index].type = given, ge::GRAPH_SUCCESS) : ge::GRAPH_FAILED;
+    }
+};
+
+#undef UNCANN_INPUT_LOOKUPS
+
+}  // namespace gert
+
+#endif
+#endif

@@ -1,0 +1,54 @@
+// Registering an operator's functions apart from its definition.
+#ifndef UNCANN_REGISTER_OP_IMPL_REGISTRY_H
+#define UNCANN_REGISTER_OP_IMPL_REGISTRY_H
+
+#ifdef __cplusplus
+
+#include <functional>
+
+#include "../exe_graph/runtime/tiling_context.h"
+
+namespace gert {
+
+struct OpImplRegisterV2 {
+    using TilingFunction = ge::graphStatus (*)(TilingContext *);
+    using ShapeFunction = ge::graphStatus (*)(InferShapeContext *);
+    using TypeFunction = ge::graphStatus (*)(InferDataTypeContext *);
+
+    TilingFunction tiling = nullptr;
+    ShapeFunction infer_shape = nullptr;
+    TypeFunction infer_type = nullptr;
+    std::function<ge::graphStatus(TilingParseContext *)> parse;
+
+    static OpImplRegisterV2 &of(const std::string &operator_type) {
+        static std::map<std::string, OpImplRegisterV2> all;
+        return all[operator_type];
+    }
+
+    OpImplRegisterV2 &Tiling(TilingFunction function, size_t = 0) { return tiling = function, *this; }
+    OpImplRegisterV2 &InferShape(ShapeFunction function) { return infer_shape = function, *this; }
+    OpImplRegisterV2 &InferDataType(TypeFunction function) { return infer_type = function, *this; }
+    template <typename CompileInfo>
+    OpImplRegisterV2 &TilingParse(ge::graphStatus (*function)(TilingParseContext *)) {
+        parse = [function](TilingParseContext *context) {
+            context->compiled = std::make_shared<CompileInfo>();
+            return function ? function(context) : ge::GRAPH_SUCCESS;
+        };
+        return *this;
+    }
+    OpImplRegisterV2 &InputsDataDependency(std::initializer_list<int32_t>) { return *this; }
+    OpImplRegisterV2 &TilingInputsDataDependency(std::initializer_list<int32_t>) { return *this; }
+};
+
+}  // namespace gert
+
+#define UNCANN_JOIN_NOW(first, second) first##second
+#define UNCANN_JOIN(first, second) UNCANN_JOIN_NOW(first, second)
+#define IMPL_OP(Operator) \
+    __attribute__((unused)) static auto &UNCANN_JOIN(uncann_functions_, __COUNTER__) = ::gert::OpImplRegisterV2::of(#Operator)
+#define IMPL_OP_OPTILING IMPL_OP
+#define IMPL_OP_INFERSHAPE IMPL_OP
+#define DEVICE_IMPL_OP_OPTILING IMPL_OP
+
+#endif
+#endif

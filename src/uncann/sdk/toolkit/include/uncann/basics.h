@@ -1,0 +1,73 @@
+// The types that need no word from the model.
+#ifndef UNCANN_BASICS_H
+#define UNCANN_BASICS_H
+
+#if defined(__cplusplus) && __cplusplus >= 201703L
+
+#include "numbers.h"
+
+enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 };
+enum class KernelMode { MIX_MODE, AIC_MODE, AIV_MODE, MIX_AIC_1_1 };
+
+namespace AscendC {
+
+template <typename T>
+class LocalTensor;
+
+using ::KernelMode;
+using TEventID = int8_t;
+enum class CacheRwMode { READ = 1, WRITE, RW };
+enum class DataFormat { ND, NZ, NCHW, NC1HWC0, NHWC };
+enum class DcciDst { CACHELINE_ALL, CACHELINE_UB, CACHELINE_OUT, CACHELINE_ATOMIC };
+enum class GatherMaskMode { VERSION_V1, VERSION_V2 };
+enum class Hardware { GM, UB };
+enum class MaskMode { NORMAL, COUNTER };
+enum class PipeMode { SCALAR_MODE, MTE3_MODE };
+
+constexpr uint64_t MASK_PLACEHOLDER = 0;
+constexpr uint32_t ONE_BLK_SIZE = 32, ONE_REPEAT_BYTE_SIZE = 256, MAX_REPEAT_TIMES = 255;
+constexpr uint8_t DEFAULT_BLK_STRIDE = 1, DEFAULT_REPEAT_STRIDE = 8, DEFAULT_BLK_NUM = 8;
+constexpr int32_t AIC = 1, AIV = 2;
+
+struct ShapeInfo {
+    uint8_t shapeDim = 0;
+    uint32_t shape[8] = {};
+
+    ShapeInfo() = default;
+    ShapeInfo(uint8_t rank, const uint32_t *lengths, DataFormat = DataFormat::ND) : shapeDim(rank < 8 ? rank : 8) {
+        for (int axis = 0; axis < shapeDim; ++axis) shape[axis] = lengths[axis];
+    }
+    ShapeInfo(uint8_t rank, const uint32_t *lengths, uint8_t, const uint32_t *, DataFormat) : ShapeInfo(rank, lengths) {}
+};
+
+}  // namespace AscendC
+
+namespace uncann {
+
+template <typename T>
+using Same = std::enable_if_t<true, T>;  // not deduced
+
+// A struct takes any number for a field, with no complaint of narrowing.
+template <typename Stored>
+struct Field {
+    Stored number;
+    template <typename T, If<std::is_convertible_v<T, Stored> || std::is_enum_v<T>> = 0>
+    constexpr Field(T given) : number(static_cast<Stored>(given)) {}
+};
+
+// A number of lanes, or a pointer to one bit for each.
+struct Mask {
+    Value value;
+    template <typename T, If<std::is_arithmetic_v<T> || std::is_enum_v<T>> = 0>
+    Mask(T lanes) : value(static_cast<int64_t>(lanes)) {}
+    Mask(const uint64_t *words) : value(WORDS, 0, reinterpret_cast<int64_t>(words)) {}
+    Word uncann_word() const { return value; }
+};
+
+inline Value masking(bool sets_mask) { return Value(sets_mask ? NOTHING : UNMASKED, 0, 0); }
+inline Value shape(const uint32_t *lengths, int32_t rank) { return Value(SHAPE, rank, reinterpret_cast<int64_t>(lengths)); }
+
+}  // namespace uncann
+
+#endif
+#endif

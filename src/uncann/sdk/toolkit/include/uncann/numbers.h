@@ -1,0 +1,76 @@
+// half, bfloat16_t and int4b_t.
+#ifndef UNCANN_NUMBERS_H
+#define UNCANN_NUMBERS_H
+
+#if defined(__cplusplus) && __cplusplus >= 201703L
+
+#include "rounding.h"
+#include "values.h"
+
+namespace uncann {
+
+// Arithmetic on it is in float, and rounds when the result is stored.
+template <int FRACTION>
+struct Narrow {
+    uint16_t val;
+
+    Narrow() = default;
+    template <typename T, If<std::is_arithmetic_v<T> || std::is_enum_v<T>> = 0>
+    constexpr Narrow(T number) : val(narrowed<FRACTION>(static_cast<double>(number))) {}
+    template <int OTHER>
+    explicit constexpr Narrow(Narrow<OTHER> number) : Narrow(float(number)) {}
+    constexpr operator float() const { return widened<FRACTION>(val); }
+
+    constexpr float ToFloat() const { return *this; }
+    constexpr Narrow operator-() const {
+        Narrow negated = *this;
+        negated.val ^= 0x8000;
+        return negated;
+    }
+    constexpr Narrow &operator+=(float other) { return *this = *this + other; }
+    constexpr Narrow &operator-=(float other) { return *this = *this - other; }
+    constexpr Narrow &operator*=(float other) { return *this = *this * other; }
+    constexpr Narrow &operator/=(float other) { return *this = *this / other; }
+    constexpr Narrow &operator++() { return *this += 1; }
+    constexpr Narrow &operator--() { return *this -= 1; }
+
+    Word uncann_word() const { return Value(float(*this)); }
+};
+
+template <typename T>
+constexpr bool is_narrow = false;
+template <int FRACTION>
+constexpr bool is_narrow<Narrow<FRACTION>> = true;
+
+// Two of one type give that type, as the card's built-in ones do.
+#define UNCANN_OPERATOR(sign)                                                           \
+    template <int FRACTION>                                                             \
+    constexpr Narrow<FRACTION> operator sign(Narrow<FRACTION> a, Narrow<FRACTION> b) {  \
+        return float(a) sign float(b);                                                  \
+    }
+UNCANN_OPERATOR(+)
+UNCANN_OPERATOR(-)
+UNCANN_OPERATOR(*)
+UNCANN_OPERATOR(/)
+#undef UNCANN_OPERATOR
+
+// Two to a byte. It only names a tensor's type.
+struct Nibble {
+    uint8_t pair;
+};
+
+}  // namespace uncann
+
+using half = uncann::Narrow<10>;
+using bfloat16_t = uncann::Narrow<7>;
+using float16_t = half;
+using float32_t = float;
+
+namespace AscendC {
+using ::bfloat16_t;
+using ::half;
+using int4b_t = uncann::Nibble;
+}  // namespace AscendC
+
+#endif
+#endif

@@ -1,0 +1,261 @@
+// TPipe, the queues and the buffers. Each is a handle of the model's own object.
+#ifndef UNCANN_QUEUES_H
+#define UNCANN_QUEUES_H
+
+#if defined(__cplusplus) && __cplusplus >= 201703L
+
+#include "tensors.h"
+
+namespace uncann {
+
+class Handle {
+protected:
+    Value handle() const { return Value(HANDLE, 0, number); }
+    int64_t number = 0;  // 0 until the model has made the object
+};
+
+}  // namespace uncann
+
+namespace AscendC {
+
+template <TPosition SOURCE, TPosition DESTINATION, int32_t DEPTH, auto = 0>
+class TQueBind : public uncann::Handle {
+    using Site = uncann::Site;
+
+public:
+    template <typename T>
+    LocalTensor<T> AllocTensor(Site site = Site()) {
+        return LocalTensor<T>(call(site, "AllocTensor", uncann::dtype<T>()));
+    }
+    template <typename T>
+    void AllocTensor(LocalTensor<T> &tensor, Site site = Site()) {
+        tensor = AllocTensor<T>(site);
+    }
+    template <typename T>
+    bool EnQue(const LocalTensor<T> &tensor, Site site = Site()) {
+        return call(site, "EnQue", tensor).first;
+    }
+    template <TPosition FROM, TPosition TO, typename T>
+    bool EnQue(const LocalTensor<T> &tensor, Site site = Site()) {
+        return call(site, "EnQue", tensor, uncann::word(FROM), uncann::word(TO)).first;
+    }
+    template <typename T>
+    LocalTensor<T> DeQue(Site site = Site()) {
+        return LocalTensor<T>(call(site, "DeQue", uncann::dtype<T>()));
+    }
+    template <typename T>
+    void DeQue(LocalTensor<T> &tensor, Site site = Site()) {
+        tensor = DeQue<T>(site);
+    }
+    template <TPosition FROM, TPosition TO, typename T>
+    LocalTensor<T> DeQue(Site site = Site()) {
+        return LocalTensor<T>(call(site, "DeQue", uncann::dtype<T>(), uncann::word(FROM), uncann::word(TO)));
+    }
+    template <typename T>
+    void FreeTensor(const LocalTensor<T> &tensor, Site site = Site()) {
+        call(site, "FreeTensor", tensor);
+    }
+    void FreeAllEvent(Site site = Site()) { call(site, "FreeAllEvent"); }
+    bool VacantInQue(Site site = Site()) { return call(site, "VacantInQue").first; }
+    bool HasTensorInQue(Site site = Site()) { return call(site, "HasTensorInQue").first; }
+    bool HasIdleBuffer(Site site = Site()) { return call(site, "HasIdleBuffer").first; }
+    int32_t GetTensorCountInQue(Site site = Site()) { return call(site, "GetTensorCountInQue").first; }
+
+    uncann::Value uncann_made(Site site) {
+        if (number == 0) number = uncann::issue(site, "TQueBind", {uncann::word(SOURCE), uncann::word(DESTINATION), DEPTH}).first;
+        return handle();
+    }
+
+private:
+    uncann::Word call(Site site, const char *name, uncann::Value a = {}, uncann::Value b = {}, uncann::Value c = {}) {
+        return uncann::issue(site, name, {uncann_made(site), a, b, c});
+    }
+};
+
+template <TPosition POSITION, int32_t DEPTH, auto MASK = 0>
+class TQue : public TQueBind<POSITION == TPosition::VECIN ? TPosition::GM : POSITION,
+                             POSITION == TPosition::VECOUT ? TPosition::GM : POSITION, DEPTH, MASK> {};
+
+template <TPosition POSITION = TPosition::VECCALC>
+class TBuf : public uncann::Handle {
+    using Site = uncann::Site;
+
+public:
+    template <typename T>
+    LocalTensor<T> Get(Site site = Site()) {
+        return LocalTensor<T>(uncann::issue(site, "Get", {uncann_made(site), uncann::dtype<T>()}));
+    }
+    template <typename T>
+    LocalTensor<T> Get(int64_t size, Site site = Site()) {
+        return GetWithOffset<T>(size, 0, site);
+    }
+    template <typename T>
+    LocalTensor<T> GetWithOffset(int64_t size, int64_t offset, Site site = Site()) {
+        return LocalTensor<T>(uncann::issue(site, "GetWithOffset", {uncann_made(site), uncann::dtype<T>(), size, offset}));
+    }
+    // A TBuf has a queue's methods too, and they do no more than this.
+    template <typename T>
+    LocalTensor<T> AllocTensor(Site site = Site()) {
+        return Get<T>(site);
+    }
+    template <typename T>
+    void FreeTensor(const LocalTensor<T> &) {}
+
+    uncann::Value uncann_made(Site site) {
+        if (number == 0) number = uncann::issue(site, "TBuf").first;
+        return handle();
+    }
+};
+
+}  // namespace AscendC
+
+namespace uncann {
+
+template <typename Self>
+class Allocates : public Handle {
+public:
+    template <typename Queue>
+    bool InitBuffer(Queue &queue, int64_t count, int64_t bytes, Site site = Site()) {
+        return issue(site, "InitBuffer", {self(site), queue.uncann_made(site), count, bytes}).first;
+    }
+    template <AscendC::TPosition POSITION>
+    bool InitBuffer(AscendC::TBuf<POSITION> &buffer, int64_t bytes, Site site = Site()) {
+        return issue(site, "InitBuffer", {self(site), buffer.uncann_made(site), bytes}).first;
+    }
+    template <typename Pool>
+    bool InitBufPool(Pool &pool, int64_t bytes, Site site = Site()) {
+        return issue(site, "InitBufPool", {self(site), pool.uncann_made(site), bytes}).first;
+    }
+    template <typename Pool, typename Other>
+    bool InitBufPool(Pool &pool, int64_t bytes, Other &shared, Site site = Site()) {
+        return issue(site, "InitBufPool", {self(site), pool.uncann_made(site), bytes, shared.uncann_made(site)}).first;
+    }
+    void Reset(Site site = Site()) { issue(site, "Reset", {self(site)}); }
+
+protected:
+    Value self(Site site) { return static_cast<Self *>(this)->uncann_made(site); }
+};
+
+}  // namespace uncann
+
+namespace AscendC {
+
+template <TPosition POSITION, uint32_t BUFFERS = 4>
+class TBufPool : public uncann::Allocates<TBufPool<POSITION, BUFFERS>> {
+public:
+    uncann::Value uncann_made(uncann::Site site) {
+        if (this->number == 0) this->number = uncann::issue(site, "TBufPool").first;
+        return this->handle();
+    }
+};
+
+// The model hears of it at its first use, because kernels often hold a second one that they never use.
+class TPipe : public uncann::Allocates<TPipe> {
+    using Site = uncann::Site;
+
+public:
+    TPipe(Site site = Site()) : made_at(site) {
+        if (uncann::Running *running = uncann::uncann_running(); running && !running->pipe) running->pipe = this;
+    }
+    TPipe(const TPipe &) = delete;
+    ~TPipe() { Destroy(made_at); }
+
+    void Init() {}
+    void Destroy(Site site = Site()) {
+        uncann::Running *running = uncann::uncann_running();
+        if (running && number != 0) uncann::issue(site, "Destroy", {handle()});
+        if (running && running->pipe == this) running->pipe = nullptr;
+        number = 0;
+    }
+    template <HardEvent EVENT>
+    TEventID AllocEventID(Site site = Site()) {
+        return uncann::issue(site, "AllocEventID", {self(site), uncann::word(EVENT)}).first;
+    }
+    template <HardEvent EVENT>
+    void ReleaseEventID(int32_t id, Site site = Site()) {
+        uncann::issue(site, "ReleaseEventID", {self(site), uncann::word(EVENT), id});
+    }
+    TEventID FetchEventID(HardEvent event, Site site = Site()) {
+        return uncann::issue(site, "FetchEventID", {self(site), uncann::word(event)}).first;
+    }
+    template <HardEvent EVENT>
+    TEventID FetchEventID(Site site = Site()) {
+        return FetchEventID(EVENT, site);
+    }
+
+    uncann::Value uncann_made(Site site) {
+        if (number == 0) {
+            number = uncann::issue(site, "TPipe").first;
+            uncann::uncann_running()->pipe = this;
+        }
+        return handle();
+    }
+
+private:
+    Site made_at;
+};
+
+template <Hardware = Hardware::UB>
+class LocalMemAllocator {
+    using Site = uncann::Site;
+
+public:
+    explicit LocalMemAllocator(uint32_t start = 0) : address(start) {}
+    uint32_t GetCurAddr() const { return address; }
+
+    template <typename T>
+    LocalTensor<T> Alloc(uint32_t size, Site site = Site()) {
+        const uint32_t start = address;
+        address += (uncann::bytes_of<T>(size) + ONE_BLK_SIZE - 1) / ONE_BLK_SIZE * ONE_BLK_SIZE;
+        return LocalTensor<T>(TPosition::VECCALC, start, size, site);
+    }
+    template <typename T, uint32_t SIZE>
+    LocalTensor<T> Alloc(Site site = Site()) {
+        return Alloc<T>(SIZE, site);
+    }
+    template <TPosition, typename T>
+    LocalTensor<T> Alloc(uint32_t size, Site site = Site()) {
+        return Alloc<T>(size, site);
+    }
+    template <TPosition, typename T, uint32_t SIZE>
+    LocalTensor<T> Alloc(Site site = Site()) {
+        return Alloc<T>(SIZE, site);
+    }
+
+private:
+    uint32_t address;
+};
+
+template <PipeMode>
+class GroupBarrier : public uncann::Handle {
+    using Site = uncann::Site;
+
+public:
+    GroupBarrier(uint8_t *workspace, uint32_t arrivers, uint32_t waiters, Site site = Site())
+        : length(ONE_BLK_SIZE * 16 * (arrivers > waiters ? arrivers : waiters)) {
+        GlobalTensor<uint8_t> space;
+        space.SetGlobalBuffer(workspace);
+        number = uncann::issue(site, "GroupBarrier", {space, arrivers, waiters}).first;
+    }
+    void Arrive(uint32_t index, Site site = Site()) { uncann::issue(site, "Arrive", {handle(), index}); }
+    void Wait(uint32_t index, Site site = Site()) { uncann::issue(site, "Wait", {handle(), index}); }
+    uint64_t GetWorkspaceLen() const { return length; }
+
+private:
+    uint64_t length;
+};
+
+}  // namespace AscendC
+
+inline AscendC::TPipe *GetTPipePtr(uncann::Site site = uncann::Site()) {
+    uncann::Running *running = uncann::uncann_running();
+    if (running == nullptr || running->pipe == nullptr) uncann::issue(site, "GetTPipePtr");
+    return static_cast<AscendC::TPipe *>(running->pipe);
+}
+
+namespace AscendC {
+using ::GetTPipePtr;
+}
+
+#endif
+#endif

@@ -1,0 +1,88 @@
+// What passes between a kernel and the model. Internal; uncann/sdk/kernels/wire.py reads the same layouts.
+#ifndef UNCANN_WIRE_H
+#define UNCANN_WIRE_H
+
+#ifdef __cplusplus
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "bridge.h"
+
+namespace uncann {
+
+// As a default argument, this is the caller's line.
+struct Site {
+    const char *file;
+    int64_t line;
+    explicit constexpr Site(const char *in = __builtin_FILE(), int at = __builtin_LINE()) : file(in), line(at) {}
+};
+
+enum Kind : int32_t {
+    NOTHING, SIGNED, UNSIGNED, REAL, POINTER, TEXT, LOCAL, GLOBAL, DTYPE, MEMBER, FIELDS, WORDS, SHAPE, HANDLE, UNMASKED,
+    BYTES
+};
+
+struct Word {
+    Kind kind;
+    int32_t type;    // a dtype, an enumeration or a struct, by its position in wire.py
+    int64_t first;   // the number, or an address
+    int64_t end;     // of a tensor's declared length
+    int64_t origin;  // of a local tensor, its buffer and lease; of a global one, the pointer that it was given
+    int32_t low, high;  // the bounds of a local tensor's buffer
+};
+
+enum Access : int32_t { LOAD, STORE, REFERENCE };
+
+// The start of the library's record of the running block.
+struct Running {
+    int64_t block, blocks;
+    uint64_t tiling_key;
+    uint8_t *workspace;
+    uint8_t *ub;
+    void *pipe;
+};
+
+struct Launch {
+    Site site;
+    const char *kernel;
+    const char *names;  // of the arguments, with commas between them
+    const Word *arguments;
+    int64_t count;
+    int64_t blocks;
+    void *stream;
+    int64_t is_on_host;  // the CPU debug form
+    const char *tiling;  // the arguments that are not pointers, as text
+    void (*body)(void *);
+    void *closure;
+};
+
+struct Platform {
+    int64_t family, cores, ub_bytes, system_workspace;
+};
+
+struct Text {
+    char characters[2048];
+    size_t length;
+};
+
+extern "C" {
+// Null outside a kernel.
+UNCANN_EXPORT Running *uncann_running();
+// Neither returns after a finding that ends the launch.
+UNCANN_EXPORT Word uncann_issue(Site site, const char *name, const Word *arguments, size_t count);
+UNCANN_EXPORT void *uncann_scalar(Site site, const Word *tensor, int64_t index, size_t size, Access access, void *value);
+// printf, by the arguments' own types. Without `text` it goes to standard output.
+UNCANN_EXPORT void uncann_format(Text *text, const char *format, const Word *arguments, size_t count);
+UNCANN_EXPORT uint32_t uncann_launch(const Launch *launch);
+UNCANN_EXPORT extern uint64_t uncann_host_tiling_key;
+// Of the chip with this name, or with none of the current one.
+UNCANN_EXPORT int uncann_platform(const char *soc, Platform *platform);
+UNCANN_EXPORT void *uncann_allocate(Site site, size_t size);
+UNCANN_EXPORT void uncann_release(Site site, void *address);
+}
+
+}  // namespace uncann
+
+#endif
+#endif

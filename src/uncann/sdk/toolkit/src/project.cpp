@@ -1,0 +1,135 @@
+// Linked with an operator project's host code. uncann/sdk/projects/host.py sends it numbers, and reads JSON back.
+#include "register/op_def_registry.h"
+#include "uncann/template_keys.h"
+
+namespace {
+
+using Json = std::string;
+
+Json json(const std::string &text) {
+    Json quoted = "\"";
+    for (unsigned char byte : text) {
+        char escape[8];
+        std::snprintf(escape, sizeof escape, byte < 32 || byte == '"' || byte == '\\' ? "\\u%04x" : "%c", byte);
+        quoted += escape;
+    }
+    return quoted + '"';
+}
+Json json(int64_t number) { return std::to_string(number); }
+
+template <typename Items, typename Write>
+Json list(const Items &items, Write write) {
+    Json text;
+    for (const auto &item : items) text += (text.empty() ? "" : ",") + write(item);
+    return "[" + text + "]";
+}
+template <typename Items>
+Json list(const Items &items) {
+    return list(items, [](const auto &item) { return json(item); });
+}
+Json row(std::initializer_list<Json> cells) {
+    return list(cells, [](const Json &cell) { return cell; });
+}
+
+Json parameter(const ops::OpParamDef &each) {
+    return row({json(each.name), json(each.presence), list(each.types), json(each.is_any_of_types), json(each.follows),
+                json(each.is_made_contiguous), json(each.is_on_host), json(each.is_scalar), json(each.starts_as_zero)});
+}
+
+Json attribute(const ops::OpAttrDef &each) {
+    const auto bits = [](float number) { return json(*reinterpret_cast<const uint32_t *>(&number)); };
+    return row({json(each.name), json(each.type), json(each.presence), json(each.text), list(each.integers),
+                list(each.reals, bits)});
+}
+
+Json definition(ops::OpDef (*make)()) {
+    const ops::OpDef made = make();
+    const gert::OpImplRegisterV2 &functions = gert::OpImplRegisterV2::of(made.core.operator_type);
+    const auto pair = [](const auto &each) { return row({json(each.first), json(each.second)}); };
+    const auto chip = [&](const auto &each) { return row({json(each.first), list(each.second.extended, pair)}); };
+    return row({json(made.core.operator_type), list(made.inputs, parameter), list(made.outputs, parameter),
+                list(made.attributes, attribute), list(made.core.chips, chip), json(functions.tiling != nullptr),
+                json(functions.infer_shape != nullptr)});
+}
+
+Json describe() {
+    const uncann::TilingRegistry &registry = uncann::TilingRegistry::one();
+    const auto field = [](const uncann::TilingField &each) { return row({json(each.name), json(each.type), json(each.count)}); };
+    return row({list(ops::OpDef::makers(), definition),
+                list(registry.structs, [&](const auto &each) { return row({json(each.first), list(each.second, field)}); }),
+                list(registry.by_operator, [](const auto &each) { return row({json(each.first), json(each.second)}); })});
+}
+
+void read_side(const int64_t *&words, gert::KernelContext::Side &side) {
+    side.parameters.resize(*words++);
+    for (gert::AnchorInstanceInfo &parameter : side.parameters) {
+        parameter.count = *words++;
+        for (size_t member = 0; member < parameter.count; ++member) {
+            gert::Tensor tensor = {{}, ge::DataType(words[0]), ge::FORMAT_ND, reinterpret_cast<const void *>(words[1])};
+            const int64_t rank = words[2];
+            for (words += 3; tensor.storage.shape.GetDimNum() < size_t(rank);) tensor.storage.shape.AppendDim(*words++);
+            side.tensors.push_back(tensor);
+        }
+    }
+}
+
+template <typename Context>
+Context read_context(const int64_t *words) {
+    Context context;
+    context.node = reinterpret_cast<const char *>(*words++);
+    static_cast<uncann::Platform &>(context.platform) = {words[0], words[1], words[2], words[3]};
+    read_side(words += 4, context.inputs);
+    read_side(words, context.outputs);
+    for (int64_t count = *words++; count > 0; --count) context.attributes.values.push_back(reinterpret_cast<void *>(*words++));
+    return context;
+}
+
+Json tile(const int64_t *words) {
+    auto context = read_context<gert::TilingContext>(words);
+    const gert::OpImplRegisterV2 &functions = gert::OpImplRegisterV2::of(context.node);
+    platform_ascendc::PlatformAscendC platform(&context.platform);
+    platform_ascendc::PlatformAscendCManager::of_tiling() = &platform;
+    uncann::template_arguments().clear();
+    ge::graphStatus status = ge::GRAPH_SUCCESS;
+    if (functions.parse) {
+        auto parsing = read_context<gert::TilingParseContext>(words);
+        status = functions.parse(&parsing), context.compiled = parsing.compiled;
+    }
+    if (status == ge::GRAPH_SUCCESS) status = functions.tiling(&context);
+    platform_ascendc::PlatformAscendCManager::of_tiling() = nullptr;
+
+    const auto arguments = uncann::template_arguments().find(context.key);
+    const size_t size = context.data.size;
+    context.data.bytes.resize(std::min(size, context.data.GetCapacity()));
+    return row({json(status), json(context.blocks), std::to_string(context.key), json(context.workspaces[0]), json(size),
+                list(context.data.bytes), arguments == uncann::template_arguments().end() ? "null" : list(arguments->second)});
+}
+
+Json infer(const int64_t *words) {
+    auto shapes = read_context<gert::InferShapeContext>(words);
+    auto types = read_context<gert::InferDataTypeContext>(words);
+    const gert::OpImplRegisterV2 &functions = gert::OpImplRegisterV2::of(shapes.node);
+    ge::graphStatus status = functions.infer_shape(&shapes);
+    if (status == ge::GRAPH_SUCCESS && functions.infer_type) status = functions.infer_type(&types);
+    const auto shape = [](const gert::Tensor &tensor) {
+        const gert::Shape &lengths = tensor.storage.shape;
+        return list(std::vector<int64_t>(&lengths[0], &lengths[0] + lengths.GetDimNum()));
+    };
+    return row({json(status), list(shapes.outputs.tensors, shape),
+                list(types.outputs.tensors, [](const gert::Tensor &tensor) { return json(tensor.type); })});
+}
+
+}  // namespace
+
+// The first word is for the answer, which is an exception's text if one was thrown. The second is the question.
+extern "C" __attribute__((visibility("default"))) void uncann_ask(int64_t *words) {
+    static thread_local Json answer;
+    try {
+        answer = words[1] == 0 ? describe() : words[1] == 1 ? tile(words + 2) : infer(words + 2);
+    } catch (const std::exception &error) {
+        answer = json(error.what());
+    } catch (...) {
+        answer = json("an exception");
+    }
+    words[0] = reinterpret_cast<int64_t>(answer.c_str());
+}

@@ -1,0 +1,88 @@
+"""One source file to one object file, whether it is C, C++ or Ascend C."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from uncann.sdk import toolchain
+from uncann.sdk.kernels.refusals import refusals
+from uncann.sdk.kernels.rewriting import KERNEL_MARK, rewritten
+from uncann.sdk.preprocessing import as_operand, preprocess
+from uncann.sdk.toolchain import BuildError
+
+_WITH_OPERAND = (
+    "-I",
+    "-D",
+    "-U",
+    "-L",
+    "-l",
+    "-isystem",
+    "-iquote",
+    "-idirafter",
+    "-include",
+    "-MF",
+    "-MT",
+    "-MQ",
+    "-x",
+)
+_OF_PREPROCESSOR = ("-I", "-D", "-U", "-i", "-M", "-Wp,")
+# Kernels are written for another compiler, which allows these things and warns of others.
+_LENIENT_GCC = ("-fpermissive", "-Wno-narrowing", "-Wno-error", "-Wno-implicit-fallthrough")
+_LENIENT_CLANG = ("-Wno-c++11-narrowing", "-Wno-error", "-Wno-parentheses-equality", "-Wno-unused-value")
+
+
+def joined(words: Iterable[str]) -> list[str]:
+    """Options with their operands as one word each."""
+    remaining = iter(words)
+    return [word + next(remaining, "") if word in _WITH_OPERAND else word for word in remaining]
+
+
+class Translation:
+    def __init__(self, command: Sequence[str], source: str, hidden_prefix: str = "") -> None:
+        """`hidden_prefix` is the folder of a copy, whose files are to go by the names of their originals."""
+        self._command, self._source, self._prefix = list(command), source, hidden_prefix
+        self._language = "c" if source.endswith(".c") else "c++"
+        result = preprocess([*command, f"-D__global__={KERNEL_MARK}", f"-x{self._language}"], source)
+        self.files, self._messages = result.files, result.messages
+        if result.has_failed:
+            raise self._failure(result.messages)
+        self.text = rewritten(result.text)
+        if hidden_prefix:
+            self.text = self.text.replace(os.fsencode(hidden_prefix), b"")
+        self._is_kernel = b"launch_words" in self.text
+        self._is_as_written = self.text == result.text and not result.is_converted and not self._is_kernel
+
+    def compile(self, target: Path) -> str:
+        """Gives the warnings."""
+        try:
+            return self._compile(target)
+        except BuildError as error:
+            # A card's build never compiles what is inside ASSERT, so that need not be valid.
+            if b"uncann::require(" in self.text and not any(
+                "ASCENDC_CPU_DEBUG" in word or "WITHOUT_ASSERT" in word for word in self._command
+            ):
+                return Translation([*self._command, "-DUNCANN_WITHOUT_ASSERT"], self._source, self._prefix).compile(
+                    target
+                )
+            raise self._failure(error.printed) from None
+
+    def _compile(self, target: Path) -> str:
+        if self._is_as_written:
+            return toolchain.run(
+                [*self._command, f"-x{self._language}", "-c", as_operand(self._source), "-o", target], ""
+            )
+        command = [word for word in self._command if not word.startswith(_OF_PREPROCESSOR)]
+        if self._is_kernel:
+            command += _LENIENT_CLANG if re.search(rb'^# 1 "<built-in>" 1', self.text, re.MULTILINE) else _LENIENT_GCC
+        with tempfile.NamedTemporaryFile(suffix=".i") as file:
+            file.write(self.text)
+            file.flush()
+            language = "-xcpp-output" if self._language == "c" else "-xc++-cpp-output"
+            return self._messages + toolchain.run([*command, language, "-c", file.name, "-o", target], "")
+
+    def _failure(self, printed: str) -> BuildError:
+        """What is not modelled explains all the compiler's errors, so it takes their place."""
+        shown = "\n".join(map(str, refusals(self.files, printed))) or printed
+        return BuildError(*(each.replace(self._prefix, "") for each in (self._source, shown)))
