@@ -1,3 +1,4 @@
+import functools
 import os
 import shutil
 import subprocess
@@ -12,7 +13,13 @@ SANITIZER = "-fsanitize=address,undefined"
 
 def run(*command, environment=None, folder=None):
     done = subprocess.run(
-        list(map(str, command)), env=environment, cwd=folder, capture_output=True, timeout=600, errors="replace"
+        list(map(str, command)),
+        env=environment,
+        cwd=folder,
+        input="",
+        capture_output=True,
+        timeout=600,
+        errors="replace",
     )
     return done.returncode, done.stdout, done.stderr
 
@@ -36,7 +43,16 @@ class Toolkit:
         if key not in self._built:
             program = self.folder / f"program{len(self._built)}"
             paths = [f"-I{self.root}/include", f"-L{self.root}/lib64", f"-I{ROOT}/examples/cpp/aclnn"]
-            command = [compiler, *self.flags, *(options or ["-g"]), source, *paths, *libraries, "-pthread", "-ldl"]
+            command = [
+                compiler,
+                *(options or ["-g"]),
+                *self.flags * (compiler != "bisheng"),
+                source,
+                *paths,
+                *libraries,
+                "-pthread",
+                "-ldl",
+            ]
             status, _, errors = self.run(*command, "-o", program)
             assert status == 0, errors
             self._built[key] = program
@@ -57,16 +73,24 @@ def toolkit(tmp_path_factory):
     return Toolkit(tmp_path_factory.mktemp("plain"))
 
 
+@pytest.fixture(scope="session")
+def sanitized_toolkit(tmp_path_factory):
+    """Makes the installation with AddressSanitizer in its library and in the programs."""
+
+    @functools.cache
+    def make():
+        folder = tmp_path_factory.mktemp("sanitized")
+        (folder / "empty.cpp").write_text("int main() {}")
+        if run("g++", SANITIZER, "empty.cpp", folder=folder)[0] or run(folder / "a.out")[0]:
+            pytest.skip("AddressSanitizer does not run here")
+        return Toolkit(folder, [SANITIZER, "-fno-sanitize-recover=all"])
+
+    return make
+
+
 @pytest.fixture(scope="session", params=["plain", "sanitized"])
-def either_toolkit(request, toolkit, tmp_path_factory):
-    """The library as it is built for users, and with AddressSanitizer in it and in the programs."""
-    if request.param == "plain":
-        return toolkit
-    folder = tmp_path_factory.mktemp("sanitized")
-    (folder / "empty.cpp").write_text("int main() {}")
-    if run("g++", SANITIZER, "empty.cpp", folder=folder)[0] or run(folder / "a.out")[0]:
-        pytest.skip("AddressSanitizer does not run here")
-    return Toolkit(folder, [SANITIZER, "-fno-sanitize-recover=all"])
+def either_toolkit(request, toolkit, sanitized_toolkit):
+    return toolkit if request.param == "plain" else sanitized_toolkit()
 
 
 @pytest.fixture

@@ -1,0 +1,140 @@
+// Each kernel has no finding, and leaves the right numbers.
+#include "aclrtlaunch_scaled.h"
+#include "kernels.h"
+
+RESULT(scalar_loops_in_both_memories, 4, 3 * at + 1) {
+    const LocalTensor<float> tensor = ub();
+    const int first = GetBlockIdx() * LENGTH / 4, last = first + LENGTH / 4;
+    for (int at = first; at < last; ++at) tensor.SetValue(at, x.GetValue(at));
+    Muls(tensor[first], tensor[first], 3.0f, LENGTH / 4);
+    for (int at = last; at-- > first;) y.SetValue(at, tensor.GetValue(at)), y.SetValue(at, y.GetValue(at) + 1);
+}
+
+RESULT(references_to_elements, 1, at % 2 ? 2 * at - 7 : -7) {
+    const LocalTensor<int32_t> signs = ub<int32_t>();
+    for (int at = 0; at < LENGTH; ++at) signs(at) = at % 2 ? -1 : 0;
+    for (int at = 0; at < LENGTH; ++at) y(at) -= 2 * x(at) * signs(at);
+}
+
+RESULT(plain_pointers, 1, at + 5) {
+    const LocalTensor<float> tensor = ub();
+    float *const elements = reinterpret_cast<__ubuf__ float *>(tensor.GetPhyAddr());
+    for (int at = 0; at < LENGTH; ++at) elements[at] = x.GetPhyAddr()[at] + 5;
+    store(y, tensor);
+}
+
+RESULT(garbage_in_the_tail_of_a_scalar_loop, 1, at < 200 ? 2 * at : 0) {
+    const LocalTensor<float> in = ub(), out = ub();
+    DataCopy(in, x, 200);
+    for (int at = 0; at < LENGTH; ++at) out.SetValue(at, 2 * in.GetValue(at));
+    Duplicate(out[200], 0, LENGTH - 200);
+    store(y, out);
+}
+
+RESULT(masks_and_repeats, 1, at % 64 == 0 || at % 64 == 63 ? 2 * at : at % 64 < 3 ? -at : at) {
+    const LocalTensor<float> tensor = load(x);
+    uint64_t ends[2] = {1 | 1ULL << 63, 0};
+    Add(tensor, tensor, tensor, ends, 4, {1, 1, 1, 8, 8, 8});
+    SetVectorMask<float>(0, 6);
+    UnaryRepeatParams strides;
+    strides.dstRepStride = strides.srcRepStride = 8;
+    Muls<float, false>(tensor, tensor, -1, MASK_PLACEHOLDER, 4, strides);
+    ResetMask();
+    store(y, tensor);
+}
+
+RESULT(compare_and_select, 1, at < 100 ? at : 0.5) {
+    const LocalTensor<float> tensor = load(x);
+    const LocalTensor<uint8_t> mask = ub<uint8_t>(32);
+    CompareScalar(mask, tensor, 100.0f, CMPMODE::LT, LENGTH);
+    Select(tensor, mask, tensor, 0.5f, SELMODE::VSEL_TENSOR_SCALAR_MODE, LENGTH);
+    store(y, tensor);
+}
+
+RESULT(the_narrow_floats, 1, bfloat16_t(float(half(at * float(half(0.1)))))) {
+    static_assert(float(half(1) / half(3)) == 1365 / 4096.0f && float(bfloat16_t(257)) == 256);
+    const LocalTensor<float> tensor = load(x);
+    const LocalTensor<half> halves = ub<half>();
+    const LocalTensor<bfloat16_t> short_floats = ub<bfloat16_t>();
+    Cast(halves, tensor, RoundMode::CAST_NONE, LENGTH);
+    Muls(halves, halves, static_cast<half>(0.1), LENGTH);
+    Cast<float, half>(tensor, halves, RoundMode::CAST_NONE, LENGTH);
+    Cast(short_floats, tensor, RoundMode::CAST_RINT, LENGTH);
+    for (int at = 0; at < LENGTH; ++at) y.SetValue(at, ToFloat(short_floats.GetValue(at)));
+}
+
+RESULT(padding_packing_and_broadcasting, 1, at / 64 == 3 ? 9 : 2 * (at / 64)) {
+    const LocalTensor<float> padded = ub(64), packed = ub(64), wide = ub();
+    Duplicate(padded, 0, 64);
+    PipeBarrier<PIPE_ALL>();
+    DataCopyPad(padded, x, {1, 6 * sizeof(float), 0, 0, 0}, {true, 0, 2, 9.0f});
+    pipe_barrier(PIPE_ALL);
+    uint64_t kept = 0;
+    GatherMask(packed, padded, 1, true, 8, {1, 1, 8, 0}, kept);
+    const uint32_t from[] = {static_cast<uint32_t>(kept), 1}, to[] = {4, 64};
+    Broadcast<float, 2, 1>(wide, packed, to, from);
+    store(y, wide);
+}
+
+RESULT(reductions_across_blocks, 4, LENGTH * (LENGTH - 1) / 2 * 4 + 255) {
+    const LocalTensor<float> tensor = load(x), work = ub(), total = ub();
+    if (GetBlockIdx() == 3) InitGlobalMemory(y, LENGTH, 255.0f);
+    SyncAll();
+    ReduceSum(total, tensor, work, LENGTH);
+    Duplicate(total, total.GetValue(0), LENGTH);
+    const event_t event = static_cast<event_t>(GetTPipePtr()->FetchEventID(HardEvent::V_MTE3));
+    set_flag(PIPE_V, PIPE_MTE3, event);
+    WaitFlag<V_MTE3>(event);
+    SetAtomicAdd<float>();
+    DataCopy(y, total, LENGTH);
+    SetAtomicNone();
+}
+
+RESULT(library_calls_and_a_pipe_that_is_never_used, 1, at * at) {
+    const LocalTensor<float> tensor = ub(), result = ub();
+    TPipe spare;
+    ArithProgression(tensor, 0.0f, 1.0f, LENGTH);
+    Power(result, tensor, 2.0f, ub<uint8_t>(1024), LENGTH);
+    store(y, result);
+}
+
+KERNEL(printing, 1) {
+    AscendC::printf("%d %ld %u %.2f %5s %x %%\n", int64_t(1) << 40, -1, uint8_t(200), half(1.5), "text", -1);
+    const uint32_t shape[] = {2, 2};
+    DumpTensor(load(x), 7, 4, ShapeInfo(2, shape));
+}
+
+namespace kernels {
+
+struct Scale {
+    float factors[2];
+    int32_t offset = 0;
+};
+
+extern "C" __global__ __aicore__ void scaled(GM_ADDR y, Scale scale, uint32_t at, float extra) {
+    reinterpret_cast<__gm__ float *>(y)[at] = scale.factors[1] * at + scale.offset + extra;
+}
+
+template <int AT, typename T>
+__global__ __vector__ void typed(T *y) {
+    y[AT] = AT;
+}
+
+}  // namespace kernels
+
+SCENARIO(every_spelling_of_a_launch) {
+    Call call;
+    const char *not_a_launch = "a<<<b>>>(c)";
+    kernels::Scale scale = {{0, 10}, 1};
+    uint8_t *y = static_cast<uint8_t *>(call.y.data);
+    EXPECT(ACLRT_LAUNCH_KERNEL(scaled)(1, call.card.stream, call.y.data, &scale, 3, 0.5) == 0);
+    // clang-format off
+    kernels::
+        scaled << <static_cast<uint32_t>(1 << 1), NULL,
+                   call.card.stream >> >
+        (y, kernels::Scale{{0, 20}}, 2, 0);
+    if (y) kernels::typed<(2 > 1)><<<1, nullptr, call.card.stream>>>(static_cast<float *>(call.y.data)); else return;
+    // clang-format on
+    EXPECT(call.wait() == 0 && call.y.read() == std::vector<float>({9, 1, 40, 31.5}) && std::strlen(not_a_launch) == 11);
+    std::printf("status 0\nline %d\n", __builtin_LINE() - __LINE__);
+}

@@ -1,0 +1,136 @@
+"""Operator projects: from C++ through aclnn, and from Python."""
+
+import os
+import shutil
+
+import numpy as np
+import pytest
+
+from tests.sdk.conftest import ROOT
+from tests.sdk.test_programs import promised
+from uncann import ascendc as asc
+from uncann.base.errors import UncannError
+from uncann.sdk import load_operator
+
+EXAMPLE = ROOT / "examples/cpp/operator_project"
+PROJECTS = ROOT / "tests/sdk/projects"
+
+
+@pytest.fixture(scope="module")
+def squared_error():
+    return load_operator(EXAMPLE)
+
+
+@pytest.fixture
+def changed(tmp_path):
+    """A copy of the example with some text replaced."""
+
+    def change(old, new):
+        shutil.copytree(EXAMPLE, project := tmp_path / "project")
+        for path in project.glob("op_*/*"):
+            path.write_text(path.read_text().replace(old, new))
+        return project
+
+    return change
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "int32"])
+def test_the_example_on_arrays(squared_error, dtype):
+    random = np.random.default_rng(0)
+    for shape in [(), (0, 3), (7,), (3, 8191), (2, 40, 4099)]:
+        x, target = random.integers(-9, 9, (2, *shape)).astype(dtype)
+        x, target = np.asarray(x).T, np.asarray(target).T
+        for scale in (1, 3):
+            (result,), report, tiling = squared_error.run(x, target, scale=scale)
+            assert (result.dtype, result.tolist()) == (dtype, (scale * (x - target) ** 2).tolist())
+            assert not x.size or (report.findings, tiling.key) == ([], scale != 1)
+    assert isinstance(squared_error, asc.Operator)
+
+
+def test_bad_calls_from_python(squared_error, tmp_path):
+    x = np.ones(4, np.float32)
+    for call, words in [
+        (lambda: squared_error(x, x.astype(np.float16)), "'target' is float16; allowed: \\(float16, float16\\), "),
+        (lambda: squared_error(x, x[:3]), "SquaredError: the tiling function returned GRAPH_FAILED"),
+        (lambda: squared_error(x, x, scale="1"), "'scale' is '1'; allowed: float"),
+        (lambda: squared_error(x), "takes the 2 inputs"),
+        (lambda: load_operator(tmp_path), "is not an operator project"),
+        (lambda: load_operator(EXAMPLE, "Other"), "allowed: SquaredError"),
+    ]:
+        with pytest.raises(UncannError, match=words):
+            call()
+    with asc.options(soc="Ascend310P3"), pytest.raises(UncannError, match="configured for ascend910b, ascend910_93"):
+        squared_error(x, x)
+
+
+def test_a_failure_has_its_line_and_the_tiling(changed):
+    x = np.ones(100, np.float32)
+    with pytest.raises(asc.KernelError) as raised:
+        load_operator(changed("set_length(length)", "set_length(length - 1)"))(x, x)
+    (finding,) = raised.value.findings
+    assert (finding.rule, os.path.basename(finding.file), finding.line) == ("unwritten-output", "squared_error.cpp", 36)
+    assert (
+        "tiling key 0, 196608 of 196608 bytes of UB, tiling {length=99, tile=8192, scale=1}"
+        in raised.value.__notes__[0]
+    )
+
+
+def test_a_tiling_function_that_crashes(changed):
+    x = np.ones(100, np.float32)
+    with pytest.raises(
+        UncannError, match=r"squared_error_tiling.cpp:\d+: error: the tiling function crashed with SIGFPE"
+    ):
+        load_operator(changed("(length + tile - 1) / tile", "tile / (length - 100)"))(x, x)
+
+
+def test_the_example_through_aclnn(uncann):
+    status, output, errors = uncann("run", "--op", EXAMPLE, EXAMPLE / "main.cpp", "--strict", "--show-tiling")
+    assert (status, output.split()) == (0, promised(EXAMPLE / "main.cpp"))
+    assert "tiling key 1, 196608 of 196608 bytes of UB, tiling {length=5, tile=8192, scale=0.5}" in errors
+
+
+def test_an_installed_project_outlives_its_folder(uncann, toolkit, changed):
+    project = changed("bytes);\n        outputs.FreeTensor(out);", "bytes);")
+    assert uncann("install", project)[0] == 0
+    shutil.rmtree(project)
+    try:
+        vendor = toolkit.root / "opp/vendors/customize/op_api"
+        program = toolkit.build(
+            EXAMPLE / "main.cpp", f"-I{vendor}/include", f"-L{vendor}/lib", libraries=("-lcust_opapi", "-lnnopbase")
+        )
+        for status, output, errors in (toolkit.run(program), uncann("run", EXAMPLE / "main.cpp")):
+            assert (status, output.split()) == (0, promised(EXAMPLE / "main.cpp"))
+            assert "project/op_kernel/squared_error.cpp:27: warning: this tensor is never freed" in errors
+            assert "opp/projects" not in errors
+    finally:
+        assert uncann("install", "--remove", "SquaredError")[0] == 0
+    assert list(vendor.glob("include/*")) == []
+    assert uncann("install", "--remove", "SquaredError")[0] == 2
+
+
+def test_a_project_that_does_not_build_installs_nothing(uncann, toolkit, changed):
+    status, _, errors = uncann("install", changed("Mul(out", "Mull(out"))
+    assert status == 2
+    assert "squared_error.cpp:29:" in errors
+    assert list(toolkit.root.glob("opp/projects/[!.]*")) == []
+
+
+def test_template_keys_and_an_operator_with_a_built_in_name(uncann):
+    status, output, errors = uncann("run", "--op", PROJECTS / "sigmoid", ROOT / "examples/cpp/aclnn/sigmoid.cpp")
+    assert (status, output.split()) == (0, ["23"] * 3), errors
+    assert "aclnnSigmoid is the operator of" in errors
+    assert "on Ascend310B1" in errors
+    sigmoid = load_operator(PROJECTS / "sigmoid")
+    assert sigmoid(np.zeros(12, np.float32)).tolist() == [52] * 12
+    with pytest.raises(UncannError, match="not among ASCENDC_TPL_SEL's"):
+        sigmoid(np.zeros(2, np.float32))
+
+
+def test_every_kind_of_parameter(uncann):
+    status, output, errors = uncann("run", "--op", PROJECTS / "tally", PROJECTS / "tally/main.cpp", "--strict")
+    assert (status, output) == (0, "1 2 3 4 5 0 7 9 11 \n"), errors
+    parts, bias = [np.int32([1]), np.int32([[2, 3]])], np.int32([100])
+    result = load_operator(PROJECTS / "tally")(
+        parts, bias, np.int64([10, 20]), np.zeros(1, np.int32), label="ab", steps=[1]
+    )
+    assert [each.tolist() for each in result] == [[1], [106 + 30 + 2 + 1]]
