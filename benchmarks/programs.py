@@ -1,6 +1,9 @@
-"""What C and C++ programs pay for going through uncann."""
+"""What C and C++ programs pay for going through uncann. Source files given as arguments replace the example kernel."""
 
+import os
 import subprocess
+import sys
+import tempfile
 import time
 import timeit
 from pathlib import Path
@@ -15,15 +18,26 @@ from uncann.sdk.builds import Builder
 ROOT = Path(__file__).parent.parent
 
 
-def timed(*command):
+KERNEL = sorted(ROOT.glob("examples/cpp/direct_launch/*.cpp"))
+
+
+def timed(*command, **variables):
     start = time.perf_counter()
-    output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    output = subprocess.run(command, check=True, capture_output=True, text=True, env=os.environ | variables).stdout
     return time.perf_counter() - start, output.split()
 
 
 def from_python():
     x, values, out = (np.ones(1 << 24, np.float32) for _ in range(3))
     return min(timeit.repeat(lambda: uc.heaviside(x, values, out=out), number=1, repeat=40))
+
+
+def build_and_run(sources):
+    """With nothing cached, and then unchanged."""
+    with tempfile.TemporaryDirectory() as cache:
+        command = (sys.executable, "-m", "uncann", "run", *sources)
+        first, *later = (timed(*command, UNCANN_CACHE_DIR=cache)[0] for _ in range(4))
+    return first, min(later)
 
 
 def main():
@@ -35,11 +49,16 @@ def main():
         min, zip(*[(float(timed(program, "large")[1][0]), from_python()) for _ in range(5)], strict=True)
     )
     early, late = (int(each) / 2**20 for each in timed(program, "memory")[1])
+    cold, warm = map(min, zip(*[build_and_run(sys.argv[1:] or KERNEL) for _ in range(3)], strict=True))
+    local, remote = map(float, timed(builder.program([str(ROOT / "benchmarks/scalars.cpp")]))[1])
     print("| Measure | Figure | Target |\n|---|---|---|")
     print(f"| A built program, from its start through one operator to its exit | {duration(first)} | 1 s |")
     print(f"| Both phases on 16 elements, and the work itself | {duration(small)} | 50 µs |")
     print(f"| 16 Mi elements | {duration(in_c)}, {in_c / in_python:.2f} x the array function | 1.1 x |")
     print(f"| Resident memory after 10,000 and 100,000 operators | {early:.1f} and {late:.1f} MiB | steady |")
+    print(f"| `uncann run` of a C++ kernel and its host, with an empty cache | {duration(cold)} | 5 s |")
+    print(f"| The same, unchanged since the last build | {duration(warm)} | 1.5 s |")
+    print(f"| A million GetValue and SetValue pairs | {duration(local)} in UB, {duration(remote)} in GM | 2 s |")
 
 
 if __name__ == "__main__":

@@ -192,6 +192,24 @@ def test_zeroing_an_output_before_atomics():
     np.testing.assert_array_equal(run(body, blocks=3), 3 * X + 0.5)
 
 
+@pytest.mark.parametrize(("padding", "severity"), [(0, "warning"), (1, "error")])
+def test_a_padded_row_added_across_what_a_neighbour_clears(padding, severity):
+    def body(y):
+        own = y[asc.get_block_idx() * 8 :]
+        asc.fill(own, 8, 0)
+        row = ub(size=16)
+        asc.duplicate(row, padding, 16)
+        asc.duplicate(row, 2, 8)
+        asc.pipe_barrier(asc.PIPE_ALL)
+        asc.set_atomic_add(F32)
+        asc.data_copy(own, row, 16)
+        asc.set_atomic_none()
+
+    y = np.zeros(24, np.float32)
+    assert [(each.rule, each.severity) for each in launch(body, y, blocks=2).findings] == [("core-overlap", severity)]
+    assert y.tolist() == [2] * 16 + [padding] * 8
+
+
 def test_reset_and_tensors_without_a_tpipe():
     def body(x, y):
         ub(size=49152)

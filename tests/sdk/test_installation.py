@@ -81,3 +81,12 @@ def test_a_missing_compiler_or_libpython(tmp_path, uncann, monkeypatch):
     monkeypatch.setattr("sysconfig.get_config_var", {"LDVERSION": "3.99"}.get)
     with pytest.raises(UncannError, match=r"apt install libpython3\.99"):
         interpreter.find_libpython()
+
+
+def test_msprof_runs_the_program(toolkit):
+    show = "printenv UNCANN_SUMMARY"
+    for words in (["op", "simulator", "--output=prof", *show.split()], [f"--application={show}", "--launch-count=2"]):
+        status, output, errors = toolkit.run("msprof", *words)
+        assert (status, output, "estimates" in errors) == (0, "1\n", True)
+    assert toolkit.run("msprof", "op", "false")[0] == 1
+    assert toolkit.run("msprof", "op")[0] == 2

@@ -1,6 +1,7 @@
 """Operator projects: from C++ through aclnn, and from Python."""
 
 import os
+import re
 import shutil
 
 import numpy as np
@@ -95,9 +96,8 @@ def test_an_installed_project_outlives_its_folder(uncann, toolkit, changed):
     shutil.rmtree(project)
     try:
         vendor = toolkit.root / "opp/vendors/customize/op_api"
-        program = toolkit.build(
-            EXAMPLE / "main.cpp", f"-I{vendor}/include", f"-L{vendor}/lib", libraries=("-lcust_opapi", "-lnnopbase")
-        )
+        program = toolkit.build(EXAMPLE / "main.cpp", libraries=("-lcust_opapi", "-lnnopbase"))
+        assert (vendor / "lib/libcust_opapi.so").exists()
         for status, output, errors in (toolkit.run(program), uncann("run", EXAMPLE / "main.cpp")):
             assert (status, output.split()) == (0, promised(EXAMPLE / "main.cpp"))
             assert "project/op_kernel/squared_error.cpp:27: warning: this tensor is never freed" in errors
@@ -134,3 +134,12 @@ def test_every_kind_of_parameter(uncann):
         parts, bias, np.int64([10, 20]), np.zeros(1, np.int32), label="ab", steps=[1]
     )
     assert [each.tolist() for each in result] == [[1], [106 + 30 + 2 + 1]]
+
+
+def test_tiling_data_that_is_saved_over_its_object(changed, capsys):
+    x = np.ones(0x100, np.float32)
+    operator = load_operator(changed("->GetData()", ""))
+    with pytest.raises(asc.KernelError) as raised:
+        operator(x, x)
+    assert "tiling {length=0, tile=0, scale=0}" in raised.value.__notes__[0]
+    assert re.search(r"squared_error_tiling.cpp:\d+: warning: SaveToBuffer .* add ->GetData", capsys.readouterr().err)

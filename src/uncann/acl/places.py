@@ -12,7 +12,7 @@ from uncann.aicore.findings import Site
 Place: TypeAlias = Site | int | tuple[int, ...]
 
 _LOCATION = re.compile(r"(.+):([1-9]\d*)(?: \(discriminator \d+\))?")
-_NOT_THE_USERS = re.compile(r"^/(usr/)?(lib|include)|/include/c\+\+/|/ascend-toolkit/[^/]+/(include|lib64)/")
+_NOT_THE_USERS = re.compile(r"^/(usr/)?(lib|include)|/include/c\+\+/|/ascend-toolkit/[^/]+/(include|lib64|src)/")
 _ROW = re.compile(r"(.+?) +(\d+|-) +(0x[0-9a-f]+|0)\b")
 _LARGE_BINARY = 20 << 20
 _FIXED_ADDRESS = 2  # ELF's ET_EXEC

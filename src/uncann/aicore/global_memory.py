@@ -11,7 +11,7 @@ import numpy as np
 from uncann.aicore.core import Core
 from uncann.aicore.data import BLOCK, Bytes, Data, Doubts, align_up, worst_of
 from uncann.aicore.findings import Rule, Severity, Site
-from uncann.aicore.history import Access, Cell, History, last_write, with_access
+from uncann.aicore.history import ADDS_ZERO, Access, Cell, History, last_write, with_access
 from uncann.aicore.pipes import S
 from uncann.aicore.scalar_cache import CACHE_LINE, ScalarCaches
 from uncann.backends.cpu._launcher import address_of
@@ -230,6 +230,9 @@ class GlobalMemory:
     ) -> None:
         if access.kind == earlier.kind != "write" or earlier.number == access.number:
             return  # reads get along, and so do atomic operations of one kind
+        is_idle = ADDS_ZERO in (access.kind, earlier.kind)
+        if is_idle and "write" not in (access.kind, earlier.kind):
+            return
         writing, wrote = access.kind != "read", earlier.kind != "read"
 
         def has_same_bytes() -> bool:
@@ -247,7 +250,7 @@ class GlobalMemory:
             if wrote and (not writing or (earlier.pipe is S and not has_same_bytes())):
                 self.caches.check_after_write(core, allocation, earlier, *span, not writing)
             return
-        same = has_same_bytes()
+        same = is_idle or has_same_bytes()
         place = allocation.describe(*span)
         if earlier.block == access.block:
             core.race(place, writing, earlier.pipe, earlier.number, wrote, same)
@@ -259,7 +262,7 @@ class GlobalMemory:
             Severity.WARNING if same else Severity.ERROR,
             core.site,
             f"block {core.block} {'writes' if writing else 'reads'} {place}, which block {other.block} "
-            f"{'writes' if wrote else 'reads'} ({core.at(other.site)}){' with the same bytes' * same}, in no fixed "
+            f"{'writes' if wrote else 'reads'} ({core.at(other.site)}){' to the same effect' * same}, in no fixed "
             f"order; {'give each block a range of its own' if both_write else 'put SyncAll between them'}",
             tag=other.site,
         )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from uncann.aicore.data import Doubts
 from uncann.aicore.pipes import Pipe
 
+ADDS_ZERO = "adds zero"  # an atomic operation that changes nothing, in any order
 _PAGE_BITS = 16  # each page has its own short lists, so inserting stays quick after millions of accesses
 
 

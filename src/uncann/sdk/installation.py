@@ -65,6 +65,9 @@ class Installation:
         """Folders that go in front of what the variables hold."""
         return {
             "LD_LIBRARY_PATH": [str(self.vendor / "op_api" / "lib"), str(self.lib)],
+            # For a build that looks for its operator's package in a folder that msopgen would have made.
+            "CPATH": [str(self.vendor / "op_api" / "include")],
+            "LIBRARY_PATH": [str(self.vendor / "op_api" / "lib")],
             "CMAKE_PREFIX_PATH": [str(self.root / "cmake")],
             "PATH": [str(self.root / "bin")],
         }
@@ -181,7 +184,8 @@ def _fill(root: Path, work: Path, installation: Installation) -> None:
     for folder, _, _ in os.walk(root):
         os.chmod(folder, 0o755)  # the package's may be read-only
     write_all(root, generated.files(installation.base, installation.root))
-    (root / "bin" / "bisheng").chmod(0o755)
+    for program in (root / "bin").iterdir():
+        program.chmod(0o755)
     write_all(root, dict.fromkeys(("set_env.sh", "bin/setenv.bash"), installation.exports()))
 
     functions = interface.functions()

@@ -10,12 +10,14 @@ from uncann.aicore.core import Core
 from uncann.aicore.data import BLOCK, REPEAT, Data, Region, align_up, divide_up
 from uncann.aicore.findings import Rule
 from uncann.aicore.global_memory import DroppedTail
+from uncann.aicore.history import ADDS_ZERO
 from uncann.aicore.instructions.declaration import Instruction, evaluate
 from uncann.aicore.instructions.lanes import bounded, instance, require_apart
 from uncann.aicore.instructions.parameters import DataCopyExtParams, DataCopyPadParams, DataCopyParams
 from uncann.aicore.pipes import MTE2, MTE3, V
 from uncann.aicore.scalars import integer
 from uncann.aicore.tensors import GlobalTensor, LocalTensor, local
+from uncann.base.dtypes import DType
 from uncann.base.errors import UncannTypeError
 from uncann.ir.values import Value, is_nan, select
 
@@ -78,15 +80,27 @@ def _store(core: Core, dst: GlobalTensor, data: Data, size: int, pitch: int) -> 
     if size == pitch:
         size = len(data.raw)
     for row in range(len(data.raw) // size if size else 0):
-        part, address, kind = data.taken(slice(row * size, (row + 1) * size)), dst.address + row * pitch, "write"
-        if core.atomic is not None:
-            kind, dtype = core.atomic
-            old = core.shared.memory.peek(dst.allocation, address, size)
-            raw = part.raw.copy()
-            combined = evaluate(ATOMICS[kind], [(old, dtype, False), (raw, dtype, False)], dtype, size // dtype.size)
-            raw[: len(combined)] = combined
-            part = Data(raw, part.doubts)
-        dst._store(core, address, part, kind)
+        part, address = data.taken(slice(row * size, (row + 1) * size)), dst.address + row * pitch
+        if core.atomic is None:
+            dst._store(core, address, part, "write")
+        else:
+            _combine(core, dst, address, part, *core.atomic)
+
+
+def _combine(core: Core, dst: GlobalTensor, address: int, data: Data, kind: str, dtype: DType) -> None:
+    size, raw = len(data.raw), data.raw.copy()
+    old = core.shared.memory.peek(dst.allocation, address, size)
+    combined = evaluate(ATOMICS[kind], [(old, dtype, False), (raw, dtype, False)], dtype, size // dtype.size)
+    raw[: len(combined)] = combined
+    # Kernels write a short row by padding it with zeros and adding it, across the start of their neighbour's.
+    live = size
+    if kind == "Add" and not data.raw[-dtype.size :].any():
+        matters = data.raw if data.doubts is None else data.raw | data.doubts
+        live = min(size, align_up(int(np.flatnonzero(matters).max(initial=-1)) + 1, dtype.size))
+    result = Data(raw, data.doubts)
+    for start, stop, name in ((0, live, kind), (live, size, ADDS_ZERO)):
+        if start < stop:
+            dst._store(core, address + start, result.taken(slice(start, stop)), name)
 
 
 def _end(core: Core, size: int) -> None:

@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from uncann.acl import calls
+from uncann.acl.places import shown
 from uncann.aicore import settings
-from uncann.aicore.findings import Finding, Severity, Site
+from uncann.aicore.findings import Finding, Rule, Severity, Site
 from uncann.backends.cpu._launcher import address_of
 from uncann.base.dtypes import DType
 from uncann.base.errors import UncannError
@@ -69,7 +71,10 @@ class Host:
         self.tilings: dict[str, str] = dict(tilings)
 
     def tile(self, request: Request) -> Tiled:
-        blocks, key, workspace, size, data, arguments = self._call("the tiling function", _TILE, request)
+        blocks, key, workspace, size, data, arguments, misplaced = self._call("the tiling function", _TILE, request)
+        for file, line in misplaced:
+            message = "SaveToBuffer is given the tiling data's object, so the kernel gets no fields; add ->GetData()"
+            calls.report(Rule.UNINITIALIZED, Severity.WARNING, message, Site(shown(file), line))
         if size > len(data):
             raise HostFailure(f"the tiling data has {size} bytes; allowed: at most {len(data)}")
         if arguments == []:

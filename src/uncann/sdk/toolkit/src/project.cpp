@@ -31,6 +31,8 @@ Json row(std::initializer_list<Json> cells) {
     return list(cells, [](const Json &cell) { return cell; });
 }
 
+const auto pair = [](const auto &each) { return row({json(each.first), json(each.second)}); };
+
 Json parameter(const ops::OpParamDef &each) {
     return row({json(each.name), json(each.presence), list(each.types), json(each.is_any_of_types), json(each.follows),
                 json(each.is_made_contiguous), json(each.is_on_host), json(each.is_scalar), json(each.starts_as_zero)});
@@ -45,7 +47,6 @@ Json attribute(const ops::OpAttrDef &each) {
 Json definition(ops::OpDef (*make)()) {
     const ops::OpDef made = make();
     const gert::OpImplRegisterV2 &functions = gert::OpImplRegisterV2::of(made.core.operator_type);
-    const auto pair = [](const auto &each) { return row({json(each.first), json(each.second)}); };
     const auto chip = [&](const auto &each) { return row({json(each.first), list(each.second.extended, pair)}); };
     return row({json(made.core.operator_type), list(made.inputs, parameter), list(made.outputs, parameter),
                 list(made.attributes, attribute), list(made.core.chips, chip), json(functions.tiling != nullptr),
@@ -57,7 +58,7 @@ Json describe() {
     const auto field = [](const uncann::TilingField &each) { return row({json(each.name), json(each.type), json(each.count)}); };
     return row({list(ops::OpDef::makers(), definition),
                 list(registry.structs, [&](const auto &each) { return row({json(each.first), list(each.second, field)}); }),
-                list(registry.by_operator, [](const auto &each) { return row({json(each.first), json(each.second)}); })});
+                list(registry.by_operator, pair)});
 }
 
 void read_side(const int64_t *&words, gert::KernelContext::Side &side) {
@@ -90,6 +91,7 @@ Json tile(const int64_t *words) {
     platform_ascendc::PlatformAscendC platform(&context.platform);
     platform_ascendc::PlatformAscendCManager::of_tiling() = &platform;
     uncann::template_arguments().clear();
+    uncann::TilingRegistry::one().misplaced.clear();
     ge::graphStatus status = ge::GRAPH_SUCCESS;
     if (functions.parse) {
         auto parsing = read_context<gert::TilingParseContext>(words);
@@ -102,7 +104,8 @@ Json tile(const int64_t *words) {
     const size_t size = context.data.size;
     context.data.bytes.resize(std::min(size, context.data.GetCapacity()));
     return row({json(status), json(context.blocks), std::to_string(context.key), json(context.workspaces[0]), json(size),
-                list(context.data.bytes), arguments == uncann::template_arguments().end() ? "null" : list(arguments->second)});
+                list(context.data.bytes), arguments == uncann::template_arguments().end() ? "null" : list(arguments->second),
+                list(uncann::TilingRegistry::one().misplaced, pair)});
 }
 
 Json infer(const int64_t *words) {

@@ -8,6 +8,10 @@
 
 #include "../graph/tensor.h"
 
+namespace gert {
+struct TilingData;
+}
+
 namespace uncann {
 
 struct TilingField {
@@ -19,6 +23,7 @@ struct TilingRegistry {
     std::map<std::string, std::vector<TilingField>> structs;
     std::map<std::string, std::string> by_operator;  // or by "<operator>_<key>"
     bool is_recording = false;
+    std::vector<std::pair<std::string, int>> misplaced;  // the files and lines of saves that missed the buffer
 
     static TilingRegistry &one() {
         static TilingRegistry registry;
@@ -67,6 +72,10 @@ struct TilingBase {
             std::fprintf(stderr, "SaveToBuffer: %s needs %zu bytes, and the buffer has %zu\n", Tiling::uncann_name(),
                          GetDataSize(), capacity);
         }
+    }
+    // Without GetData(), a card's runtime has its own bookkeeping overwritten, and the kernel gets no fields.
+    void SaveToBuffer(gert::TilingData *, size_t, const char *file = __builtin_FILE(), int line = __builtin_LINE()) const {
+        TilingRegistry::one().misplaced.emplace_back(file, line);
     }
 };
 
