@@ -19,17 +19,12 @@ from onnx import TensorProto, helper
 
 import uncann as uc
 from benchmarks.timing import calling
+from tests.pytorch_equivalents import as_tensor
 
 RTOL, ATOL = 1e-5, 1e-8
 np.seterr(over="ignore")
 torch._dynamo.config.recompile_limit = 1000
 onnxruntime.set_default_logger_severity(4)
-
-
-def as_tensor(array):
-    if array.dtype.name == "bfloat16":
-        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
-    return torch.from_numpy(array)
 
 
 def ours(operator, inputs, out):

@@ -24,7 +24,7 @@ def wait_until_idle():
             return
 
 
-def race(contenders, rounds=ROUNDS):
+def race(contenders, rounds=ROUNDS, seconds=ROUND_SECONDS):
     """Seconds per call for each of the named callables."""
     timers = {name: timeit.Timer(call) for name, call in contenders.items()}
     best = {}
@@ -37,7 +37,7 @@ def race(contenders, rounds=ROUNDS):
             if turn == 0 or best[name] < max(0.05, 10 * min(best.values())):
                 wait_until_idle()
                 timer.timeit(1)
-                count = max(1, round(ROUND_SECONDS / best[name]))
+                count = max(1, round(seconds / best[name]))
                 best[name] = min(best[name], timer.timeit(count) / count)
     return best
 

@@ -4,8 +4,7 @@ Each operator is a function here, under PyTorch's name; `uncann ops` lists them.
 `uncann.acl`, and Ascend C in `uncann.ascendc`. Every other module is internal.
 """
 
-from typing import TYPE_CHECKING
-
+from uncann.api.composed import add_n, fill_diagonal, max_n, min_n
 from uncann.api.functions import FUNCTIONS as _FUNCTIONS
 from uncann.api.fusion import fuse
 from uncann.api.planning import Plan, plan
@@ -21,15 +20,15 @@ __all__ = [
     "UncannError",
     "UncannTypeError",
     "UncannValueError",
+    "add_n",
+    "fill_diagonal",
     "fuse",
     "get_num_threads",
+    "max_n",
+    "min_n",
     "plan",
     "set_num_threads",
 ]
 
 globals().update(_FUNCTIONS)
-__all__ += [name for name in _FUNCTIONS if name not in ("abs", "pow")]  # `import *` leaves Python's own alone
-
-if TYPE_CHECKING:
-
-    def __getattr__(name: str) -> ArrayFunction: ...
+__all__ += [name for name in _FUNCTIONS if name not in ("abs", "pow", "round")]  # `import *` leaves Python's own alone

@@ -316,7 +316,7 @@ def a_copy_rounded_up_into_the_next_core(x, y, broken):
     asc.data_copy_pad(y[30 * block], a, asc.DataCopyExtParams(1, 4 * (32 if broken or block else 30)))  # <-
 
 
-@case("core-overlap", "with the same bytes", "warning", blocks=3)
+@case("core-overlap", "to the same effect", "warning", blocks=3)
 def every_core_writes_the_same(x, y, broken):
     if broken or asc.get_block_idx() == 0:
         asc.data_copy(y, load(x), 64)  # <-

@@ -8,8 +8,9 @@ from tests import samples
 from tests.references import COMPARISONS, HALVES
 from uncann.base.dtypes import BFLOAT16, FLOAT32, FLOAT64, INT8
 from uncann.ir.expansions import Conversions, expand
+from uncann.ir.functions import exp, log, power
 from uncann.ir.graph import capture, new_input
-from uncann.ir.values import Op, cast, constant, exp, log, power, select
+from uncann.ir.values import Op, cast, constant, select
 
 
 def test_equal_expressions_are_merged_and_unused_ones_dropped():

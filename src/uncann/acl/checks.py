@@ -1,23 +1,28 @@
 """Phase one: what an aclnn entry point accepts on the current SoC."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
-
-import numpy as np
+import functools
+import itertools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from uncann.acl.constants import aclFormat
+from uncann.acl.executors import Slot
 from uncann.acl.tensors import DTYPES, Layout
 from uncann.base import dtypes
-from uncann.base.dtypes import DType
+from uncann.base.dtypes import BOOL, UINT8, DType
 from uncann.base.errors import UncannError
 from uncann.base.socs import Soc
-from uncann.engine.declarations import Aclnn, Operator, Role
+from uncann.engine.declarations import Folded, Operator, Result
+from uncann.engine.layout import broadcast_shape
 from uncann.engine.operands import Operand, from_number
 from uncann.engine.plans import check_cast, check_output
-from uncann.engine.signatures import Trace
+from uncann.engine.roles import Role
+from uncann.engine.signatures import ElementFunction, Trace
+from uncann.engine.spellings import Aclnn, EntryPoint, Passed
+from uncann.engine.views import through
 
 MAX_RANK = 8
-TENSOR_ROLES = (Role.OPERAND, Role.CONDITION)
+_PREDICATES = (Result.BOOL, Result.COMPARISON)
 
 # These only name the axes of plain strided data. The other formats are blocked layouts.
 PLAIN_FORMATS = tuple(
@@ -25,28 +30,97 @@ PLAIN_FORMATS = tuple(
 )
 
 
-def check_call(operator: Operator, spelling: Aclnn, soc: Soc, described: Sequence[Any]) -> tuple[Trace, list[Operand]]:
-    """From each tensor's layout and each attribute's value: the trace, and its operands with `out` last."""
-    if soc.family not in spelling.families:
-        raise UncannError(f"not offered on {soc.name}; allowed: {', '.join(spelling.families)} (set UNCANN_SOC)")
-    given = dict(zip((*spelling.parameters, "out"), described, strict=True))
-    operands = {name: _operand(name, each, spelling, soc) for name, each in given.items() if isinstance(each, Layout)}
-    _check_agreement(operands, spelling)
-
-    arguments = [
-        operands.get(name) or (from_number(name, float.fromhex(each)) if isinstance(each, str) else each)
-        for name, each in list(given.items())[:-1]
-    ]
-    inputs = [argument for argument in arguments if isinstance(argument, Operand)]
-    trace, out = operator.trace(arguments, ranked=False), operands["out"]
-    check_cast(trace, out, spelling.dtypes_on(soc.family, out=True))
-    check_output(trace, inputs, out)
-    return trace, [*inputs, out]
+class Checked(NamedTuple):
+    trace: Trace
+    operands: list[Operand]  # as the loop reads them, with the output last. A tensor's `owner` is its slot's index.
+    slots: list[Slot | None]
 
 
-def _operand(name: str, layout: Layout, spelling: Aclnn, soc: Soc) -> Operand:
-    allowed = spelling.dtypes_on(soc.family, out=name == "out")
-    return operand_for(name, layout, allowed, soc, PLAIN_FORMATS[:1] if spelling.only_nd_format else PLAIN_FORMATS)
+def check_call(operator: Operator, entry: EntryPoint, soc: Soc, described: Sequence[Any]) -> Checked:
+    """From what arguments.py makes of each argument."""
+    rules = entry.rules
+    if soc.family not in rules.families:
+        raise UncannError(f"not offered on {soc.name}; allowed: {', '.join(rules.families)} (set UNCANN_SOC)")
+    slots: list[Slot | None] = []
+    bound: list[Operand] = []
+    arguments: list[Any] = []
+    outs: list[Operand] = []
+
+    def tensor(name: str, layout: Layout, allowed: Sequence[DType], parameter: int, writes: bool = False) -> Operand:
+        formats = PLAIN_FORMATS[:1] if rules.only_nd_format else PLAIN_FORMATS
+        operand = operand_for(name, layout, allowed, soc, formats)._replace(owner=len(slots))
+        slots.append(Slot.of(operand, writes, parameter))
+        return operand
+
+    taken = rules.dtypes_on(soc.family)
+    for at, ((name, passed, _), given) in enumerate(zip(entry.parameters, described, strict=True)):
+        if passed is Passed.UNUSED or (passed is Passed.TENSOR and given is None):
+            slots.append(None)
+            arguments += [None] * (passed is Passed.TENSOR)
+        elif passed is Passed.OUT:
+            outs.append(tensor(name, given, _out_dtypes(operator, rules, soc), at, True))
+        elif passed is Passed.MASK:
+            arguments.append(tensor(name, given, (BOOL, UINT8), at)._replace(dtype=BOOL))
+        elif passed in (Passed.TENSOR, Passed.IN_PLACE, Passed.LIST):
+            members = {f"{name}[{k}]": each for k, each in enumerate(given)} if passed is Passed.LIST else {name: given}
+            operands = [tensor(each, layout, taken, at) for each, layout in members.items()]
+            arguments += operands
+            bound += operands
+        else:
+            arguments.append(_attribute(name, passed, given, taken, soc))
+    if not outs:
+        outs.append(tensor("selfRef", described[0], taken, 0, True))
+    (out,) = outs
+    _check_agreement(bound + [out] * (operator.result not in _PREDICATES), rules)
+
+    function: ElementFunction = operator
+    if entry.parameters[0].passed is Passed.LIST:
+        function = _folded(operator, len(arguments))
+    else:
+        arguments = _completed(operator, entry, rules.prepare(*arguments) if rules.prepare else arguments)
+    trace = function.trace(arguments, ranked=False)
+    inputs = through(function.views(trace, arguments), [each for each in arguments if isinstance(each, Operand)])
+    (result,) = trace.dtypes
+    if operator.result is Result.BODY and out.dtype is not result:
+        raise UncannError(f"'out' is {out.dtype}; allowed: {result}, as 'dtype' says")
+    check_cast(result, out, _out_dtypes(operator, rules, soc))
+    check_output(result, broadcast_shape(inputs), out)
+    return Checked(trace, [*inputs, out], slots)
+
+
+_folded = functools.cache(Folded)
+
+
+def _out_dtypes(operator: Operator, rules: Aclnn, soc: Soc) -> tuple[DType, ...]:
+    offered = rules.dtypes_on(soc.family, out=True)
+    return (*offered, BOOL) if operator.result in _PREDICATES and BOOL not in offered else offered
+
+
+def _attribute(name: str, passed: Passed, given: Any, taken: Sequence[DType], soc: Soc) -> Any:
+    if passed is Passed.DTYPE:
+        if DTYPES.get(given) not in taken:
+            raise UncannError(f"{name!r} is {given.name}; allowed on {soc.name}: {dtypes.listed(taken)}")
+        return DTYPES[given]
+    if given is None or passed not in (Passed.SCALAR, Passed.FLOAT, Passed.DOUBLE):
+        return given
+    _, number = given
+    return from_number(name, float.fromhex(number) if isinstance(number, str) else number)
+
+
+def _completed(operator: Operator, entry: EntryPoint, arguments: Sequence[Any]) -> list[Any]:
+    """With the operator's defaults, and with its names for the modes that C numbers."""
+    completed = list(arguments)
+    for name, parameter in list(operator.signature.parameters.items())[len(completed) :]:
+        is_number = isinstance(parameter.default, float)
+        completed.append(from_number(name, parameter.default) if is_number else parameter.default)
+    for at, (given, (role, _, choices)) in enumerate(zip(completed, operator.usages, strict=True)):
+        if role is Role.CHOICE and given not in choices:
+            is_numbered = isinstance(given, int)
+            if not is_numbered or not 0 <= given < len(choices):
+                allowed = f"0 to {len(choices) - 1}" if is_numbered else " or ".join(map(repr, choices))
+                raise UncannError(f"{entry.parameters[at].name!r} is {given!r}; allowed: {allowed}")
+            completed[at] = choices[given]
+    return completed
 
 
 def operand_for(
@@ -66,24 +140,11 @@ def operand_for(
     return Operand(name, dtype, layout.shape, strides, layout.offset * dtype.size, None)
 
 
-def _check_agreement(operands: Mapping[str, Operand], spelling: Aclnn) -> None:
-    first, *others = operands.values()
-    for other in others:
-        # An output with dtypes of its own, such as a comparison's, need not match the inputs.
-        is_bound = other.name != "out" or spelling.out_dtypes == spelling.dtypes
-        if not spelling.mixed_dtypes and is_bound and other.dtype is not first.dtype:
+def _check_agreement(operands: Sequence[Operand], rules: Aclnn) -> None:
+    for first, other in itertools.product(operands[:1], operands[1:]):
+        if not rules.mixed_dtypes and other.dtype is not first.dtype:
             raise UncannError(f"{other.name!r} is {other.dtype}; allowed: {first.dtype}, the dtype of {first.name!r}")
-        if not spelling.broadcasts and other.shape != first.shape:
+        if not rules.broadcasts and other.shape != first.shape:
             raise UncannError(
                 f"{other.name!r} has shape {other.shape}; allowed: {first.shape}, the shape of {first.name!r}"
             )
-
-
-def attribute(name: str, role: Role, given: Any) -> bool | str:
-    """A flag, or a number in hexadecimal, which as a key tells the two zeros apart and lets NaN equal itself."""
-    if not isinstance(given, int | float | np.floating | np.integer | np.bool_):
-        wanted = "a bool" if role is Role.FLAG else "a real number"
-        raise UncannError(f"{name!r} is of type {type(given).__name__}; allowed: {wanted}")
-    if isinstance(given, int) and given.bit_length() > 1023:
-        raise UncannError(f"{name!r} is too large for a double")
-    return bool(given) if role is Role.FLAG else float(given).hex()

@@ -1,5 +1,6 @@
 """Scalars, arrays and lists: the arguments of an operator that are not one tensor."""
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from uncann.acl.calls import is_null, items_of, member
 from uncann.acl.constants import aclDataType
 from uncann.acl.handles import Handles
 from uncann.acl.tensors import DTYPES, action, creator, getter, tensors
-from uncann.base.dtypes import DType
+from uncann.base.dtypes import BOOL, DType
 from uncann.base.errors import UncannError
 from uncann.base.status import ACL_SUCCESS, ACLNN_ERR_PARAM_NULLPTR
 from uncann.ir.values import Number
@@ -36,7 +37,20 @@ def aclCreateScalar(value: Number, dataType: int) -> int | None:
         raise UncannError(f"'value' is {seen}; allowed: a real number")
     if not dtype.is_float and not (isinstance(number, int) and dtype.limits[0] <= number <= dtype.limits[1]):
         raise UncannError(f"'value' is {number}; {dtype} holds the integers {dtype.limits[0]} to {dtype.limits[1]}")
-    return scalars.add(Scalar(number, dtype))
+    return scalars.add(Scalar(_held_by(number, dtype), dtype))
+
+
+def _held_by(number: Number, dtype: DType) -> Number:
+    """As C's variable of that type would hold it."""
+    if not dtype.is_float:
+        return bool(number) if dtype is BOOL else int(number)
+    if isinstance(number, int) and number.bit_length() > 1023:
+        raise UncannError("'value' is too large for a double")
+    if dtype.encode(number) is not None or not math.isfinite(number):
+        return float(number)
+    place = 2.0 ** (max(math.frexp(number)[1] - 1, 1 - dtype.exponent_bias) - dtype.fraction_bits)
+    rounded = round(abs(number) / place) * place
+    return math.copysign(rounded if dtype.encode(rounded) is not None else math.inf, number)
 
 
 @action

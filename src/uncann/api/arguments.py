@@ -1,13 +1,16 @@
 """From what a caller passes to what the engine takes."""
 
-from collections.abc import Hashable, Sequence
+import operator
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from uncann.base.errors import UncannTypeError
-from uncann.engine.declarations import Operator, Role
+from uncann.base.errors import UncannTypeError, UncannValueError
+from uncann.engine.declarations import Operator
+from uncann.engine.gradients import Gradient
 from uncann.engine.operands import Operand
+from uncann.engine.roles import Role
 from uncann.engine.signatures import Argument, ElementFunction
 from uncann.interop import kinds
 from uncann.interop.library import Library
@@ -27,7 +30,10 @@ class Arguments(NamedTuple):
     repeatable: bool  # whether the fast path would read from the same objects what was read here
 
 
-def read_arguments(function: ElementFunction, given: Sequence[Any]) -> Arguments:
+def read_arguments(
+    function: ElementFunction, given: Sequence[Any], describe: Callable[[str, Any], Operand | None] | None = None
+) -> Arguments:
+    """`describe` stands in for arguments that have no memory, and gives None for the others."""
     values: list[Argument] = []
     inputs, positions, repeatable = [], [], True
     chosen: Library = kinds.NUMBERS
@@ -35,9 +41,12 @@ def read_arguments(function: ElementFunction, given: Sequence[Any]) -> Arguments
         argument = normalise(function, position, original)
         if isinstance(argument, Mode):
             values.append(argument.value)
+            # The fast path knows a mode by its identity, which says nothing of a list's items or an array's value.
+            repeatable &= not isinstance(argument.value, int | tuple) or _is_frozen(original)
             continue
-        library = kinds.library_of(name, argument)
-        inputs.append(library.read(name, argument))
+        described = describe and describe(name, argument)
+        library = kinds.NUMBERS if described else kinds.library_of(name, argument)
+        inputs.append(described or library.read(name, argument))
         values.append(inputs[-1])
         positions.append(position)
         repeatable = repeatable and argument is original
@@ -46,20 +55,39 @@ def read_arguments(function: ElementFunction, given: Sequence[Any]) -> Arguments
     return Arguments(values, inputs, tuple(positions), chosen, repeatable)
 
 
+def _is_frozen(mode: Any) -> bool:
+    return isinstance(mode, bool) or (isinstance(mode, tuple) and all(type(each) is int for each in mode))
+
+
 def normalise(function: ElementFunction, position: int, argument: Any) -> Any:
     """A `Mode`, or else something to read an operand from."""
     name = function.parameters[position]
+    if isinstance(function, Gradient) and position < len(function.forward.parameters):
+        return normalise(function.forward, position, argument)
     if not isinstance(function, Operator):
         # A fused function declares no roles, so the argument's type decides.
         is_mode = argument is None or isinstance(argument, bool | str) or kinds.is_dtype(argument)
         return Mode(argument) if is_mode else argument
-    match function.roles[position]:
+    role, is_optional, choices = function.usages[position]
+    if argument is None and is_optional:
+        return Mode(None)
+    match role:
         case Role.DTYPE:
             return Mode(kinds.to_dtype(name, argument))
         case Role.FLAG:
             if not isinstance(argument, int | np.bool_) or argument not in (0, 1):
                 raise UncannTypeError(f"{name!r} is {argument!r}; allowed: True or False")
             return Mode(bool(argument))
-        case Role.TOLERANCE if isinstance(argument, np.generic) and argument.dtype.kind in "fiu":
+        case Role.CHOICE:
+            if not isinstance(argument, str) or argument not in choices:
+                raise UncannValueError(f"{name!r} is {argument!r}; allowed: {', '.join(map(repr, choices))}")
+            return Mode(argument)
+        case Role.INTEGER | Role.AXES:
+            try:
+                return Mode(operator.index(argument) if role is Role.INTEGER else tuple(map(operator.index, argument)))
+            except TypeError:
+                wanted = "an integer" if role is Role.INTEGER else "a sequence of integers"
+                raise UncannTypeError(f"{name!r} is {argument!r}; allowed: {wanted}, known when it is traced") from None
+        case Role.TOLERANCE | Role.PRECISE if isinstance(argument, np.generic) and argument.dtype.kind in "fiu":
             return float(argument)
     return argument

@@ -1,64 +1,50 @@
 """The Python side of an array function: every call that the launcher's fast path has not seen before."""
 
 import functools
+import importlib
 import inspect
+import itertools
+import operator
 import sys
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from uncann.api.arguments import Arguments, read_arguments
+from uncann.api.calls import Call
 from uncann.api.tracing import Traced, apply_traced
-from uncann.backends.cpu._launcher import ArrayFunction
+from uncann.backends.cpu._launcher import ArrayFunction, publish_call
+from uncann.base import forking
 from uncann.base.errors import UncannError, UncannTypeError
-from uncann.engine import layout
-from uncann.engine.plans import Plan
 from uncann.engine.signatures import ElementFunction
 from uncann.interop import kinds
 
 _Parameter = inspect.Parameter
+_numbers = itertools.count()
 
-
-class Call:
-    """Phase one for a call on arrays: the plan, and the memory that it will fill."""
-
-    def __init__(self, function: ElementFunction, given: Sequence[Any], out: Any) -> None:
-        self.arguments: Arguments = read_arguments(function, given)
-        inputs = self.arguments.inputs
-        trace = function.trace(self.arguments.values)
-        self.dtype = trace.dtype
-        self.allocates = out is None
-        if self.allocates:
-            self.library = self.arguments.library
-            shape = layout.broadcast_shape(inputs)
-            strides = layout.dense_strides(shape, self.dtype.size, inputs)
-            self.memory, self.out = self.library.allocate("out", self.dtype, shape, strides)
-        else:
-            self.library = kinds.library_of("out", out)
-            self.memory, self.out = out, self.library.read_output("out", out)
-        self.plan = Plan(trace, inputs, self.out)
-
-    def run(self) -> Any:
-        if not self.allocates:
-            self.library.note_write(self.memory)
-        self.plan.run()
-        return self.library.finish(self.memory, self.dtype) if self.allocates else self.memory
+# A graph of PyTorch's can name a function only by a string: an operator's name, or a fused function's number.
+BY_KEY: "weakref.WeakValueDictionary[str, Dispatcher]" = weakref.WeakValueDictionary()
 
 
 class Dispatcher:
-    def __init__(self, function: ElementFunction, source: Callable[..., Any]) -> None:
-        self.function = function
+    def __init__(self, function: ElementFunction, source: Callable[..., Any] | None = None, key: str = "") -> None:
+        self.function, self.source = function, source
+        self.key = key or f"fused{next(_numbers)}"
+        self.gradients: dict[str, Dispatcher] = {}
+        BY_KEY[self.key] = self
         parameters = [each.replace(annotation=_Parameter.empty) for each in function.signature.parameters.values()]
         self.signature = inspect.Signature([*parameters, _Parameter("out", _Parameter.KEYWORD_ONLY, default=None)])
+        self._keywords = [each.name for each in parameters if each.kind is _Parameter.KEYWORD_ONLY]
         self.array_function = ArrayFunction(
             self,
             names=tuple(map(sys.intern, function.parameters)),
             defaults={each.name: each.default for each in parameters if each.default is not _Parameter.empty},
             positional_only=sum(each.kind is _Parameter.POSITIONAL_ONLY for each in parameters),
-            positional=sum(each.kind is not _Parameter.KEYWORD_ONLY for each in parameters),
+            positional=len(parameters) - len(self._keywords),
             landmarks=function.landmarks,
         )
-        functools.update_wrapper(self.array_function, source, ("__module__", "__qualname__", "__doc__"), ())
-        vars(self.array_function).update(__name__=function.name, __signature__=self.signature)
+        if source is not None:
+            functools.update_wrapper(self.array_function, source, ("__module__", "__qualname__", "__doc__"), ())
+        vars(self.array_function).update(__name__=function.name, __signature__=self.signature, _key=self.key)
         vars(self.array_function).setdefault("__qualname__", function.name)
 
     def __repr__(self) -> str:
@@ -78,24 +64,44 @@ class Dispatcher:
         *given, out = bound.arguments.values()
         return tuple(given), out
 
+    def call_in_order(self, given: Sequence[Any]) -> Any:
+        """A call through the fast path, from an argument for each parameter."""
+        count = len(given) - len(self._keywords)
+        return self.array_function(*given[:count], **dict(zip(self._keywords, given[count:], strict=True)))
+
     def call(self, given: tuple[Any, ...], out: Any) -> Any:
         try:
             if any(isinstance(argument, Traced) for argument in given):
                 return apply_traced(self.function, given, out)
+            if any(map(kinds.is_dask_array, given)):
+                return _front("blockwise").apply(self, given, out)
+            if any(map(kinds.is_tensor, given)) and _front("autograd").is_needed(given, out):
+                return _front("autograd").apply(self, given, out)
             call = Call(self.function, given, out)
             result = call.run()
         except UncannError as error:
             raise error.within(self.function.name) from error.__cause__
-        plan, arguments = call.plan, call.arguments
-        if arguments.repeatable and not plan.is_empty and not plan.workspace_size:
-            allocator = call.library.allocator(call.dtype) if call.allocates else None
-            self.array_function._remember(
-                given,
-                out,
-                plan.loop.compile(),
-                arguments.positions,
-                allocator,
-                call.out.shape,
-                call.out.strides,
-            )
+        call.teach(self.array_function, given, out)
         return result
+
+    def reduce(self) -> str | tuple[Any, ...]:
+        return _front("pickling").reduce(self.array_function, self.source)  # type: ignore[no-any-return]
+
+
+@functools.cache
+def _front(name: str) -> Any:
+    """These modules import other libraries."""
+    with forking.lock:
+        return importlib.import_module(f"uncann.api.{name}")
+
+
+def _call_under_a_tracer(self: ArrayFunction, /, *positional: Any, **keywords: Any) -> Any:
+    """What torch.compile sees of a call. It runs the import for real, and that tells it what to do with the rest."""
+    if "torch" not in sys.modules:
+        return operator.call(self, *positional, **keywords)
+    from uncann.api import compiled
+
+    return compiled.call(self, positional, keywords)
+
+
+publish_call(_call_under_a_tracer)

@@ -7,11 +7,10 @@ from uncann.ops import OPERATORS
 
 
 def _array_function(operator: Operator) -> ArrayFunction:
-    function = Dispatcher(operator, operator.body).array_function
-    # The body takes IR values, so neither its module nor its signature is the caller's concern.
-    vars(function).update(__module__="uncann")
-    del vars(function)["__wrapped__"]
+    function = Dispatcher(operator, key=operator.name).array_function
+    vars(function).update(__module__="uncann", __doc__=operator.body.__doc__)
     return function
 
 
 FUNCTIONS = {name: _array_function(operator) for name, operator in OPERATORS.items()}
+FUNCTIONS |= {alias: FUNCTIONS[name] for name, operator in OPERATORS.items() for alias in operator.aliases}

@@ -1,11 +1,23 @@
 """`plan`: a call checked now, and run later any number of times."""
 
+from collections.abc import Callable
 from typing import Any
 
-from uncann.api.dispatch import Call, Dispatcher
+from uncann.api.arguments import Mode, normalise
+from uncann.api.calls import Call
+from uncann.api.dispatch import Dispatcher
 from uncann.backends.cpu._launcher import ArrayFunction
 from uncann.base.errors import UncannError, UncannTypeError
+from uncann.engine.signatures import ElementFunction
 from uncann.interop.arrays import list_to_array
+
+
+def _settled(function: ElementFunction, position: int, argument: Any) -> Any:
+    """A list is read once."""
+    if not isinstance(argument, list | tuple):
+        return argument
+    is_mode = isinstance(normalise(function, position, argument), Mode)
+    return tuple(argument) if is_mode else list_to_array(function.parameters[position], argument)
 
 
 class Plan:
@@ -13,10 +25,7 @@ class Plan:
 
     def __init__(self, dispatcher: Dispatcher, given: tuple[Any, ...], out: Any) -> None:
         names = dispatcher.function.parameters
-        given = tuple(
-            list_to_array(name, each) if isinstance(each, list | tuple) else each
-            for name, each in zip(names, given, strict=True)
-        )
+        given = tuple(_settled(dispatcher.function, at, each) for at, each in enumerate(given))
         call = Call(dispatcher.function, given, out)
         self._plan = call.plan
         if not self._plan.is_empty:
@@ -24,8 +33,8 @@ class Plan:
 
         # A run is a fresh call, which the launcher recognises. Stored addresses would dangle if a tensor
         # were resized in between.
-        if call.allocates and call.library.allocator(call.dtype) is not None:
-            out = call.memory
+        if out is None and all(each is not None for each in call.allocators):
+            out = call.pack([each.memory for each in call.outputs])
         bound = dispatcher.signature.bind_partial()
         bound.arguments.update(zip((*names, "out"), (*given, out), strict=True))
         self._function, self._positional, self._keywords = dispatcher.array_function, bound.args, bound.kwargs
@@ -51,7 +60,7 @@ class Plan:
         return f"<uncann plan for {self._function.__name__}: {out.dtype} {out.shape}>"
 
 
-def plan(function: ArrayFunction, /, *positional: Any, **keywords: Any) -> Plan:
+def plan(function: Callable[..., Any], /, *positional: Any, **keywords: Any) -> Plan:
     """Check, lay out and compile `function(*positional, **keywords)` without running it."""
     if not isinstance(function, ArrayFunction):
         raise UncannTypeError(f"plan: 'function' is {function!r}; allowed: an operator or a result of fuse")

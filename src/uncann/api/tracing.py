@@ -17,15 +17,21 @@ from uncann.ops import OPERATORS
 _BEHIND_OPERATORS = {
     **{"add": "add", "subtract": "sub", "multiply": "mul", "divide": "div", "power": "pow"},
     **{"equal": "eq", "not_equal": "ne", "less": "lt", "less_equal": "le", "greater": "gt", "greater_equal": "ge"},
-    **{name: name for name in ("bitwise_and", "bitwise_or", "bitwise_xor")},
+    **{name: name for name in ("bitwise_and", "bitwise_or", "bitwise_xor", "floor_divide", "remainder")},
+    **{"left_shift": "bitwise_left_shift", "right_shift": "bitwise_right_shift"},
 }
 
 
-def _apply_operator(name: str, terms: Sequence[Any]) -> "Traced":
+def _apply_operator(name: str, terms: Sequence[Any], **keywords: Any) -> Any:
     try:
         if name == "pow":
             _require_plain_power(terms)
-        return apply_traced(OPERATORS[name], terms, None)
+        try:
+            bound = OPERATORS[name].signature.bind(*terms, **keywords)
+        except TypeError as error:
+            raise UncannTypeError(str(error)) from None
+        bound.apply_defaults()
+        return apply_traced(OPERATORS[name], tuple(bound.arguments.values()), None)
     except UncannError as error:
         raise error.within(name) from None
 
@@ -40,7 +46,7 @@ def _require_plain_power(terms: Sequence[Any]) -> None:
         raise UncannTypeError("`**` of two integer scalars would not mean what it does in Python; make one a float")
 
 
-def _spelled(name: str, *, reflected: bool = False) -> Callable[..., "Traced"]:
+def _spelled(name: str, *, reflected: bool = False) -> Callable[..., Any]:
     """The method behind one of Python's operators."""
     return lambda self, *others: _apply_operator(name, (*others, self) if reflected else (self, *others))
 
@@ -50,9 +56,6 @@ def _refused(action: str, remedy: str) -> Callable[..., NoReturn]:
         raise UncannTypeError(f"a traced value stands for every element at once, so {action}; {remedy}")
 
     return method
-
-
-_not_offered = _refused("only uncann's operators apply to it", "//, %, @, shifts and round are not among them")
 
 
 class Traced:
@@ -67,11 +70,20 @@ class Traced:
     def dtype(self) -> kinds.AnySpelling:
         return kinds.AnySpelling(self._typed.dtype)
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> "Traced":
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
         """NumPy sends `scalar * traced` here, as well as calls of its functions."""
         if method != "__call__" or keywords or ufunc.__name__ not in _BEHIND_OPERATORS:
             raise UncannTypeError(f"numpy.{ufunc.__name__} cannot be fused; use uncann's functions on a traced value")
         return _apply_operator(_BEHIND_OPERATORS[ufunc.__name__], inputs)
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        """The operators are methods too, as on a tensor."""
+        if name not in OPERATORS or name == "where":
+            raise AttributeError(f"a traced value has no {name!r}; it has `dtype`, and uncann's operators as methods")
+        return lambda *terms, **keywords: _apply_operator(name, (self, *terms), **keywords)
+
+    def __round__(self, decimals: int = 0) -> Any:
+        return _apply_operator("round", (self,), decimals=decimals)
 
     def __repr__(self) -> str:
         return f"<traced {self.dtype}>"
@@ -80,6 +92,10 @@ class Traced:
     __sub__, __rsub__ = _spelled("sub"), _spelled("sub", reflected=True)
     __mul__, __rmul__ = _spelled("mul"), _spelled("mul", reflected=True)
     __truediv__, __rtruediv__ = _spelled("div"), _spelled("div", reflected=True)
+    __floordiv__, __rfloordiv__ = _spelled("floor_divide"), _spelled("floor_divide", reflected=True)
+    __mod__, __rmod__ = _spelled("remainder"), _spelled("remainder", reflected=True)
+    __lshift__, __rlshift__ = _spelled("bitwise_left_shift"), _spelled("bitwise_left_shift", reflected=True)
+    __rshift__, __rrshift__ = _spelled("bitwise_right_shift"), _spelled("bitwise_right_shift", reflected=True)
     __pow__, __rpow__ = _spelled("pow"), _spelled("pow", reflected=True)
     __and__, __rand__ = _spelled("bitwise_and"), _spelled("bitwise_and", reflected=True)
     __or__, __ror__ = _spelled("bitwise_or"), _spelled("bitwise_or", reflected=True)
@@ -95,19 +111,19 @@ class Traced:
     __float__ = __int__ = __index__ = _refused("it is no single number", "use uncann's functions on it")
     __array__ = _refused("NumPy cannot compute with it", "use uncann's functions on it")
     __getitem__ = __iter__ = _refused("it has no parts", "slice the array before the call")
-    __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = __matmul__ = __rmatmul__ = _not_offered
-    __lshift__ = __rlshift__ = __rshift__ = __rrshift__ = __round__ = _not_offered
+    __matmul__ = __rmatmul__ = _refused("`@` has no rows to multiply", "multiply the arrays before the call")
     astype = to = _refused("it is no array", "use uncann.cast")
 
 
-def apply_traced(function: ElementFunction, given: Sequence[Any], out: Any) -> Traced:
+def apply_traced(function: ElementFunction, given: Sequence[Any], out: Any) -> Traced | tuple[Traced, ...]:
     if out is not None:
         raise UncannTypeError("'out' cannot be used inside a fused function; pass it to the fused function itself")
     arguments: list[Typed | Hashable] = []
     for position, (name, original) in enumerate(zip(function.parameters, given, strict=True)):
         argument = normalise(function, position, original)
         arguments.append(argument.value if isinstance(argument, Mode) else to_typed(name, argument))
-    return Traced(function.apply(arguments))
+    result = function.apply(arguments)
+    return Traced(result) if isinstance(result, Typed) else tuple(map(Traced, result))
 
 
 def to_typed(name: str, term: Any) -> Typed:
@@ -117,7 +133,7 @@ def to_typed(name: str, term: Any) -> Typed:
     library = kinds.library_of(name, term)
     if library is kinds.NUMBERS:
         return Typed.literal(name, plain_number(term))
-    if isinstance(term, np.generic):
+    if isinstance(term, np.generic) or (type(term) is np.ndarray and not term.shape):
         dtype = library.read(name, term).dtype
         return Typed.of(cast(Typed.literal(name, term.item()).value, dtype), Standing.ZERO_DIMENSIONAL)
     raise UncannTypeError(f"{name!r} is an array that the fused function did not get as an argument; pass it in")

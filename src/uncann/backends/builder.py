@@ -27,6 +27,7 @@ class Builder:
         self.block = "entry"
         self._lines = ["entry:"]
         self._allocations: list[str] = []
+        self._tables: dict[str, str] = {}
         self._numbers = itertools.count()
         self._phi_lines: dict[str, int] = {}
 
@@ -85,6 +86,10 @@ class Builder:
         self._allocations.append(f"  {name} = alloca {vector}, align 16")
         return Register("ptr", name)
 
+    def table(self, element: str, literals: list[str]) -> Register:
+        contents = f"[{len(literals)} x {element}] [{', '.join(f'{element} {each}' for each in literals)}]"
+        return Register("ptr", self._tables.setdefault(contents, f"@table{len(self._tables)}"))
+
     def label(self, purpose: str) -> str:
         return f"{purpose}{next(self._numbers)}"
 
@@ -115,6 +120,7 @@ class Builder:
         entry, *body = self._lines
         return "\n".join(
             [
+                *(f"{name} = private constant {contents}" for contents, name in self._tables.items()),
                 f"define {signature} {{",
                 entry,
                 *self._allocations,

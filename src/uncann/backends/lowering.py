@@ -13,7 +13,7 @@ _BINARY = {
     Op.ADD: ("fadd", "add", "add"),
     Op.SUBTRACT: ("fsub", "sub", "sub"),
     Op.MULTIPLY: ("fmul", "mul", "mul"),
-    Op.DIVIDE: ("fdiv", None, None),
+    Op.DIVIDE: ("fdiv", "sdiv", "udiv"),
     Op.AND: (None, "and", "and"),
     Op.OR: (None, "or", "or"),
     Op.XOR: (None, "xor", "xor"),
@@ -27,7 +27,11 @@ _FLOAT_INTRINSICS = {
     Op.FMA: "llvm.fma",
     Op.ABS: "llvm.fabs",
     Op.SQRT: "llvm.sqrt",
+    Op.COPY_SIGN: "llvm.copysign",
     Op.ROUND: "llvm.roundeven",
+    Op.FLOOR: "llvm.floor",
+    Op.CEIL: "llvm.ceil",
+    Op.TRUNC: "llvm.trunc",
 }
 
 
@@ -82,6 +86,9 @@ class Lowering:
             case Op.REPEAT:
                 assert isinstance(node.attribute, Graph)
                 return self._repeat(node.attribute, operands)
+            case Op.LOOKUP:
+                assert isinstance(node.attribute, tuple)
+                return self._lookup(node.attribute, operands[0])
             case Op.NEGATE if source.is_float:
                 return builder.value(result, f"fneg {operands[0]}")
             case Op.NEGATE:
@@ -115,6 +122,13 @@ class Lowering:
         else:
             instruction = "sext" if source.signed else "zext"
         return builder.convert(instruction, value, result)
+
+    def _lookup(self, entries: tuple[float, ...], index: Register) -> Register:
+        builder, result = self.builder, self.type_of(FLOAT64)
+        table = builder.table("double", list(map(_float_literal, entries)))
+        addresses = builder.value(vector_type("ptr", self.lanes), f"getelementptr double, {table}, {index}")
+        every = Register(self.type_of(BOOL), "splat (i1 1)")
+        return builder.call(result, "llvm.masked.gather", addresses, every, Register(result, "poison"))
 
     def _any(self, mask: Register) -> Register:
         return self.builder.call("i1", "llvm.vector.reduce.or", mask)
@@ -150,5 +164,9 @@ class Lowering:
 
 def _literal(node: Node) -> str:
     number = decode(node.attribute)
-    # LLVM writes a float constant of either width as the bits of a double.
-    return "0x" + struct.pack(">d", number).hex() if node.dtype.is_float else str(number)
+    return _float_literal(number) if node.dtype.is_float else str(number)
+
+
+def _float_literal(number: float) -> str:
+    """LLVM writes a float constant of either width as the bits of a double."""
+    return "0x" + struct.pack(">d", number).hex()

@@ -14,7 +14,8 @@ from uncann.backends.cpu import cache, machine, toolchain
 from uncann.base import dtypes, socs
 from uncann.base.dtypes import DType
 from uncann.cli.exits import reporting_errors
-from uncann.engine.declarations import Aclnn, Operator, Result
+from uncann.engine.declarations import Operator, Result
+from uncann.engine.spellings import Aclnn
 from uncann.ops import OPERATORS
 
 
@@ -35,11 +36,13 @@ def ops(
     table.add_column("aclnn", no_wrap=True)
     table.add_column(f"On {chip.name}")
     table.columns[0].no_wrap = True
-    table.caption = "ULP is the error bound in float32."
-    for name, operator in sorted(OPERATORS.items(), key=lambda item: (not item[1].aclnn, item[0])):
-        names = "\n".join(spelling.name for spelling in operator.aclnn)
-        offered = "\n".join(_offered(spelling, chip) for spelling in operator.aclnn)
-        table.add_row(name, _summary(operator.accepts), _bound(operator), names, offered)
+    table.caption = (
+        "ULP is the error bound in float32, with * of the largest term. Dtypes are the manual's unless marked assumed."
+    )
+    for name, operator in sorted(OPERATORS.items()):
+        for entry in operator.entry_points or [None]:
+            aclnn = (entry.name, _offered(entry.rules, chip)) if entry else ()
+            table.add_row(name, _summary(operator.accepts), _bound(operator), *aclnn)
     _show(table)
 
 
@@ -49,11 +52,14 @@ def _summary(accepted: tuple[DType, ...]) -> str:
 
 def _bound(operator: Operator) -> str:
     bound = operator.error_bound(dtypes.FLOAT32)
-    return "" if operator.result in (Result.BOOL, Result.COMPARISON) else f"{bound:g}"
+    return "" if operator.result in (Result.BOOL, Result.COMPARISON) else f"{bound:g}" + "*" * operator.cancels
 
 
-def _offered(spelling: Aclnn, chip: socs.Soc) -> str:
-    return dtypes.listed(spelling.dtypes_on(chip.family)) or "not offered"
+def _offered(rules: Aclnn, chip: socs.Soc) -> str:
+    if chip.family not in rules.families:
+        return "not offered"
+    is_assumed = rules.is_assumed or chip.family not in (socs.Family.A2, socs.Family.A3)
+    return dtypes.listed(rules.dtypes_on(chip.family)) + " (assumed)" * is_assumed
 
 
 def info() -> None:

@@ -27,7 +27,7 @@ def must_copy(source: Operand, out: Operand) -> bool:
 
 
 def share_memory(first: Operand | tuple[int, int], second: Operand | tuple[int, int]) -> bool:
-    """For operands, or ranges of addresses, whose bounds are known to meet."""
+    """For operands, or for ranges of addresses that are known to meet."""
     if not isinstance(first, Operand) and not isinstance(second, Operand):
         return True
     one, other = (

@@ -1,23 +1,24 @@
 """The two phases: making a `Plan` checks a call and lays it out, and `Plan.run` does it."""
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from uncann.backends.cpu._launcher import Launch, address_of
+from uncann.backends.cpu._launcher import MAX_OPERANDS, Launch, address_of
 from uncann.backends.cpu.kernels import Kernel, kernel_for
 from uncann.backends.cpu.launches import Nest, make_launch, tile_shape
 from uncann.base import dtypes
 from uncann.base.errors import UncannTypeError, UncannValueError
 from uncann.engine import layout, overlap
-from uncann.engine.operands import Operand
+from uncann.engine.operands import Operand, Shape
 from uncann.engine.signatures import Trace
 from uncann.ir.graph import Graph, capture, new_input
 
 
 class Loop:
-    """One pass over memory. The output is the last operand."""
+    """One pass over memory. The outputs are the last operands."""
 
     def __init__(self, graph: Graph, operands: Sequence[Operand]) -> None:
         self.graph, self.operands = graph, operands
@@ -44,17 +45,20 @@ class _Staging(NamedTuple):
     loop: Loop
 
 
-def check_cast(trace: Trace, out: Operand, offered: Sequence[dtypes.DType] = dtypes.ALL) -> None:
-    if not dtypes.can_cast(trace.dtype, out.dtype):
-        allowed = dtypes.listed(dtype for dtype in offered if dtypes.can_cast(trace.dtype, dtype))
-        raise UncannTypeError(f"{out.name!r} is {out.dtype} and the result is {trace.dtype}; allowed: {allowed}")
+def check_cast(result: dtypes.DType, out: Operand, offered: Sequence[dtypes.DType] = dtypes.ALL) -> None:
+    if not dtypes.can_cast(result, out.dtype):
+        allowed = dtypes.listed(dtype for dtype in offered if dtypes.can_cast(result, dtype))
+        raise UncannTypeError(f"{out.name!r} is {out.dtype} and the result is {result}; allowed: {allowed}")
 
 
-def check_output(trace: Trace, inputs: Sequence[Operand], out: Operand) -> None:
-    shape = layout.broadcast_shape(inputs)
+def check_fit(result: dtypes.DType, shape: Shape, out: Operand) -> None:
     if out.shape != shape:
         raise UncannValueError(f"{out.name!r} has shape {out.shape}; it must have the result's shape {shape}")
-    check_cast(trace, out)
+    check_cast(result, out)
+
+
+def check_output(result: dtypes.DType, shape: Shape, out: Operand) -> None:
+    check_fit(result, shape, out)
     if not out.writable:
         raise UncannValueError(f"{out.name!r} is read-only")
     if out.size and overlap.overlaps_itself(out):
@@ -67,16 +71,23 @@ def check_output(trace: Trace, inputs: Sequence[Operand], out: Operand) -> None:
 class Plan:
     """A call that has passed every check. It keeps its operands alive."""
 
-    def __init__(self, trace: Trace, inputs: Sequence[Operand], out: Operand) -> None:
-        check_output(trace, inputs, out)
-        self.is_empty = out.size == 0
-        operands = [*inputs, out]
+    def __init__(self, trace: Trace, inputs: Sequence[Operand], outs: Sequence[Operand]) -> None:
+        shape = layout.broadcast_shape(inputs)
+        for result, out in zip(trace.dtypes, outs, strict=True):
+            check_output(result, shape, out)
+        self.is_empty = 0 in shape
+        operands = [*inputs, *outs]
+        if len(operands) > MAX_OPERANDS:
+            raise UncannValueError(f"it has {len(operands)} operands and results; at most {MAX_OPERANDS} are allowed")
+        for first, second in () if self.is_empty else itertools.combinations(outs, 2):
+            if overlap.share_memory(first, second):
+                raise UncannValueError(f"{first.name!r} and {second.name!r} overlap; each needs memory of its own")
         self._stagings: list[_Staging] = []
         for position, source in enumerate(inputs):
-            if not self.is_empty and overlap.must_copy(source, out):
+            if not self.is_empty and any(overlap.must_copy(source, out) for out in outs):
                 self._stagings.append(_stage(position, source))
                 operands[position] = self._stagings[-1].loop.operands[-1]._replace(shape=source.shape)
-        self.loop = Loop(trace.graph_for(out.dtype), operands)
+        self.loop = Loop(trace.graph_for(tuple(out.dtype for out in outs)), operands)
 
     @property
     def workspace_size(self) -> int:

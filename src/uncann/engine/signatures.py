@@ -10,11 +10,10 @@ from uncann.base.dtypes import DType
 from uncann.base.errors import UncannValueError
 from uncann.engine.operands import Operand
 from uncann.engine.promotion import Standing, Typed
+from uncann.engine.views import View, views_in
 from uncann.ir.graph import Graph, capture, new_input
 from uncann.ir.simplify import simplify
-from uncann.ir.values import Number, Value, cast
-
-MAX_NODES = 4096
+from uncann.ir.values import Number, Op, Value, cast
 
 # Anything else than an operand is a mode: a value, such as equal_nan, that selects the code.
 Argument: TypeAlias = Operand | Hashable
@@ -23,22 +22,27 @@ Argument: TypeAlias = Operand | Hashable
 class Trace:
     """What a function computes for one signature. Its inputs are the operands among the arguments."""
 
-    def __init__(self, inputs: Sequence[Value], result: Typed) -> None:
-        self.dtype = result.dtype
-        self._inputs, self._result = inputs, result.value
-        self._graphs: dict[DType, Graph] = {}
-        if (count := len(self.graph_for(self.dtype).nodes)) > MAX_NODES:
-            raise UncannValueError(f"it has {count} operations; at most {MAX_NODES} can be fused")
+    def __init__(self, inputs: Sequence[Value], returned: Typed | tuple[Typed, ...]) -> None:
+        self.is_single = isinstance(returned, Typed)
+        results = [returned] if isinstance(returned, Typed) else returned
+        self.dtypes = tuple(result.dtype for result in results)
+        self._inputs, self._results = inputs, [result.value for result in results]
+        self._graphs: dict[tuple[DType, ...], Graph] = {}
+        written = capture(inputs, self._results)
+        self.with_views = written if any(node.op is Op.VIEW for node in written.nodes) else None
 
-    def graph_for(self, stored: DType) -> Graph:
-        """The graph whose result is stored as `stored`."""
+    def graph_for(self, stored: tuple[DType, ...]) -> Graph:
+        """The graph whose results are stored as these dtypes."""
         if stored not in self._graphs:
-            self._graphs[stored] = simplify(capture(self._inputs, [cast(self._result, stored)]))
+            self._graphs[stored] = simplify(capture(self._inputs, list(map(cast, self._results, stored))))
         return self._graphs[stored]
 
 
 class ElementFunction(ABC):
     """An operator or a fused function."""
+
+    max_nodes = 4096
+    has_views = False  # in any trace so far
 
     def __init__(self, name: str, signature: inspect.Signature, landmarks: tuple[float, ...]) -> None:
         self.name = name
@@ -48,7 +52,7 @@ class ElementFunction(ABC):
         self._traces: dict[Hashable, Trace] = {}
 
     @abstractmethod
-    def apply(self, arguments: Sequence[Typed | Hashable]) -> Typed:
+    def apply(self, arguments: Sequence[Typed | Hashable]) -> Typed | tuple[Typed, ...]:
         """Check the dtypes, promote, and build the expression."""
 
     def trace(self, arguments: Sequence[Argument], *, ranked: bool = True) -> Trace:
@@ -63,8 +67,18 @@ class ElementFunction(ABC):
                     typed.append(Typed.of(inputs[-1], _standing(argument, ranked), argument.number))
                 else:
                     typed.append(argument)
-            trace = self._traces[key] = Trace(inputs, self.apply(typed))
+            trace = Trace(inputs, self.apply(typed))
+            if (count := len(trace.graph_for(trace.dtypes).nodes)) > self.max_nodes:
+                raise UncannValueError(f"it has {count} operations; at most {self.max_nodes} can be fused")
+            self.has_views |= trace.with_views is not None
+            self._traces[key] = trace
         return trace
+
+    def views(self, trace: Trace, arguments: Sequence[Argument]) -> dict[int, View]:
+        """The inputs that are not read as they are, by their position among the inputs."""
+        if trace.with_views is None:
+            return {}
+        return views_in(trace.with_views, [each for each in arguments if isinstance(each, Operand)])
 
     def _key_of(self, argument: Argument) -> Hashable:
         if not isinstance(argument, Operand):

@@ -32,7 +32,7 @@ def library_of(name: str, argument: object) -> Library:
         return NUMBERS
     if isinstance(argument, list | tuple):
         return LISTS
-    if isinstance(argument, _torch_type("Tensor")):
+    if is_tensor(argument):
         return _tensors()
     if hasattr(type(argument), "__dlpack__"):
         return Foreign(argument)
@@ -40,6 +40,14 @@ def library_of(name: str, argument: object) -> Library:
         f"{name!r} is of type {type(argument).__name__}; allowed: a NumPy array, a PyTorch or DLPack tensor, "
         "a real number, or a list of real numbers"
     )
+
+
+def is_tensor(argument: object) -> bool:
+    return isinstance(argument, _torch_type("Tensor"))
+
+
+def is_dask_array(argument: object) -> bool:
+    return isinstance(argument, getattr(sys.modules.get("dask.array"), "Array", ()))
 
 
 class AnySpelling:

@@ -12,8 +12,8 @@ from uncann.base.errors import UncannTypeError, UncannValueError
 from uncann.engine.operands import Operand, Shape
 from uncann.interop.library import Allocator, Library, unsupported_dtype
 
-_TO_TORCH = {dtype: getattr(torch, dtype.name) for dtype in dtypes.ALL}
-FROM_TORCH = {theirs: ours for ours, theirs in _TO_TORCH.items()}
+TO_TORCH = {dtype: getattr(torch, dtype.name) for dtype in dtypes.ALL}
+FROM_TORCH = {theirs: ours for ours, theirs in TO_TORCH.items()}
 _CPU = torch.device("cpu")
 
 
@@ -23,7 +23,8 @@ class Tensors(Library):
     def __init__(self) -> None:
         if (exchange := getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)) is not None:
             plain_types = (torch.Tensor, torch.nn.Parameter)
-            _launcher.register_tensor_types(plain_types, exchange, torch.autograd.graph.increment_version, _storage_end)
+            on_write = torch.autograd.graph.increment_version
+            _launcher.register_tensor_types(plain_types, exchange, on_write, _storage_end, torch.is_grad_enabled)
 
     def read(self, name: str, array: Any) -> Operand:
         dtype = _check(name, array)
@@ -49,7 +50,7 @@ class Tensors(Library):
         torch.autograd.graph.increment_version(array)
 
     def allocate(self, name: str, dtype: DType, shape: Shape, strides: Shape) -> tuple[Any, Operand]:
-        tensor = _allocate(dtype, shape, strides)
+        tensor = _allocate(dtype, shape, tuple(stride // dtype.size for stride in strides))
         return tensor, self.read(name, tensor)
 
     def allocator(self, dtype: DType) -> Allocator:
@@ -62,17 +63,17 @@ def _storage_end(tensor: Any) -> int:
     return start and start + storage.nbytes()
 
 
-def _allocate(dtype: DType, shape: Shape, strides: Shape | None) -> Any:
+def _allocate(dtype: DType, shape: Shape, steps: Shape | None) -> Any:
     try:
-        if strides is None:
-            return torch.empty(shape, dtype=_TO_TORCH[dtype], device=_CPU)
-        steps = [stride // dtype.size for stride in strides]
-        return torch.empty_strided(shape, steps, dtype=_TO_TORCH[dtype], device=_CPU)
+        if steps is None:
+            return torch.empty(shape, dtype=TO_TORCH[dtype], device=_CPU)
+        return torch.empty_strided(shape, steps, dtype=TO_TORCH[dtype], device=_CPU)
     except RuntimeError as error:
         raise MemoryError(f"cannot allocate a {dtype} tensor of shape {shape}") from error
 
 
-def _check(name: str, tensor: Any) -> DType:
+def dtype_of(name: str, tensor: Any) -> DType:
+    """After the checks that need no memory."""
     if torch.nn.parameter.is_lazy(tensor):
         raise UncannValueError(f"{name!r} is a parameter that is not yet initialised")
     if not tensor.is_cpu:
@@ -80,15 +81,20 @@ def _check(name: str, tensor: Any) -> DType:
     if tensor.layout is not torch.strided or tensor.is_nested:
         layout = "nested" if tensor.is_nested else tensor.layout
         raise UncannTypeError(f"{name!r} is a {layout} tensor; only dense tensors are supported")
-    if type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
-        raise UncannTypeError(f"{name!r} is a {type(tensor).__name__}, which has arithmetic of its own")
     if tensor.dtype not in FROM_TORCH:
         raise unsupported_dtype(name, tensor.dtype)
+    return FROM_TORCH[tensor.dtype]
+
+
+def _check(name: str, tensor: Any) -> DType:
+    dtype = dtype_of(name, tensor)
+    if type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
+        raise UncannTypeError(f"{name!r} is a {type(tensor).__name__}, which has arithmetic of its own")
     if tensor.requires_grad and torch.is_grad_enabled():
         raise UncannValueError(
-            f"{name!r} requires a gradient, which would be lost; detach it or call under torch.no_grad()"
+            f"{name!r} requires a gradient, which `out=` and plans cannot give; leave those out, or use torch.no_grad()"
         )
-    return FROM_TORCH[tensor.dtype]
+    return dtype
 
 
 TENSORS = Tensors()

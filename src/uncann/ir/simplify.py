@@ -3,12 +3,21 @@
 import math
 
 from uncann.base.dtypes import FLOAT32, FLOAT64, Kind
+from uncann.ir.composites import Composite
 from uncann.ir.graph import Graph, rewrite
 from uncann.ir.values import Op, Value, cast, constant, select, sqrt
 
 
 def simplify(graph: Graph) -> Graph:
+    while any(node.op in (Op.COMPOSITE, Op.VIEW) for node in graph.nodes):
+        graph = rewrite(graph, _inline)
     return rewrite(graph, _simplify)
+
+
+def _inline(value: Value) -> Value:
+    if isinstance(value.attribute, Composite):
+        return cast(value.attribute.body(*value.operands), value.dtype)
+    return value.operands[0] if value.op is Op.VIEW else value
 
 
 def _simplify(value: Value) -> Value:
@@ -16,6 +25,11 @@ def _simplify(value: Value) -> Value:
         return _simplify_cast(value)
     if value.op is Op.POW:
         return _simplify_power(value)
+    if value.op is Op.SUBTRACT and value.dtype is FLOAT64:
+        # The low part of a constant in two parts.
+        left, right = (operand.number for operand in value.operands)
+        if left is not None and right is not None:
+            return constant(left - right, FLOAT64)
     return value
 
 

@@ -12,30 +12,66 @@ from collections.abc import Hashable, Sequence
 from enum import StrEnum, auto
 from typing import NoReturn, TypeAlias
 
-from uncann.base.dtypes import BOOL, FLOAT32, UNSIGNED_OF_SIZE, DType
+from uncann.base.dtypes import BOOL, FLOAT32, FLOAT64, SIGNED_OF_SIZE, UNSIGNED_OF_SIZE, DType
 
 
 class Op(StrEnum):
     INPUT = auto()
     CONSTANT = auto()
 
+    # Only in a trace: `simplify` removes them.
+    COMPOSITE = auto()  # see composites.py
+    VIEW = auto()  # see engine/views.py
+
     # The upper level. `expansions` rewrites these into the operations below.
     CAST = auto()
     EXP = auto()
+    EXP2 = auto()
+    EXPM1 = auto()
+    EXP_TIMES = auto()
     LOG = auto()
+    LOG2 = auto()
+    LOG10 = auto()
+    LOG1P = auto()
     POW = auto()
+    SIN = auto()
+    COS = auto()
+    TAN = auto()
+    SINC = auto()
+    ASIN = auto()
+    ACOS = auto()
+    ATAN = auto()
+    ATAN2 = auto()
+    SINH = auto()
+    COSH = auto()
+    TANH = auto()
+    ASINH = auto()
+    ACOSH = auto()
+    ATANH = auto()
+    ERF = auto()
+    ERFC = auto()
+    ERFINV = auto()
+    NORMAL_TAIL = auto()
+    LGAMMA = auto()
+    DIGAMMA = auto()
+    FMOD = auto()
+    QUOTIENT = auto()
 
     CONVERT = auto()  # the processor's own conversion: undefined for a float outside an integer's range
     BITCAST = auto()
     ADD = auto()
     SUBTRACT = auto()
     MULTIPLY = auto()
-    DIVIDE = auto()
+    DIVIDE = auto()  # of integers, undefined where it would trap
     FMA = auto()
     NEGATE = auto()
     ABS = auto()
     SQRT = auto()
+    COPY_SIGN = auto()
     ROUND = auto()
+    FLOOR = auto()
+    CEIL = auto()
+    TRUNC = auto()
     AND = auto()
     OR = auto()
     XOR = auto()
@@ -47,6 +83,7 @@ class Op(StrEnum):
     SELECT = auto()
     RARE = auto()
     REPEAT = auto()
+    LOOKUP = auto()
 
 
 Number: TypeAlias = bool | int | float
@@ -73,52 +110,52 @@ class Value:
         raise TypeError("an IR value has no truth value; use select()")
 
     def __add__(self, other: Term) -> Value:
-        return _uniform(Op.ADD, self, other)
+        return operation(Op.ADD, self, other)
 
     def __radd__(self, other: Number) -> Value:
-        return _uniform(Op.ADD, other, self)
+        return operation(Op.ADD, other, self)
 
     def __sub__(self, other: Term) -> Value:
-        return _uniform(Op.SUBTRACT, self, other)
+        return operation(Op.SUBTRACT, self, other)
 
     def __rsub__(self, other: Number) -> Value:
-        return _uniform(Op.SUBTRACT, other, self)
+        return operation(Op.SUBTRACT, other, self)
 
     def __mul__(self, other: Term) -> Value:
-        return _uniform(Op.MULTIPLY, self, other)
+        return operation(Op.MULTIPLY, self, other)
 
     def __rmul__(self, other: Number) -> Value:
-        return _uniform(Op.MULTIPLY, other, self)
+        return operation(Op.MULTIPLY, other, self)
 
     def __truediv__(self, other: Term) -> Value:
-        return _uniform(Op.DIVIDE, self, other)
+        return operation(Op.DIVIDE, self, other)
 
     def __rtruediv__(self, other: Number) -> Value:
-        return _uniform(Op.DIVIDE, other, self)
+        return operation(Op.DIVIDE, other, self)
 
     def __neg__(self) -> Value:
-        return _uniform(Op.NEGATE, self)
+        return operation(Op.NEGATE, self)
 
     def __abs__(self) -> Value:
-        return _uniform(Op.ABS, self) if self.dtype.signed else self
+        return operation(Op.ABS, self) if self.dtype.signed else self
 
     def __and__(self, other: Term) -> Value:
-        return _uniform(Op.AND, self, other)
+        return operation(Op.AND, self, other)
 
     def __or__(self, other: Term) -> Value:
-        return _uniform(Op.OR, self, other)
+        return operation(Op.OR, self, other)
 
     def __xor__(self, other: Term) -> Value:
-        return _uniform(Op.XOR, self, other)
+        return operation(Op.XOR, self, other)
 
     def __invert__(self) -> Value:
         return self ^ -1
 
     def __lshift__(self, other: Term) -> Value:
-        return _uniform(Op.SHIFT_LEFT, self, other)
+        return operation(Op.SHIFT_LEFT, self, other)
 
     def __rshift__(self, other: Term) -> Value:
-        return _uniform(Op.SHIFT_RIGHT, self, other)
+        return operation(Op.SHIFT_RIGHT, self, other)
 
     def __eq__(self, other: Term) -> Value:  # type: ignore[override]
         return Value(Op.EQUAL, BOOL, _alike(self, other))
@@ -169,7 +206,7 @@ def _alike(*terms: Term) -> tuple[Value, ...]:
     return tuple(term if isinstance(term, Value) else constant(term, dtype) for term in terms)
 
 
-def _uniform(op: Op, *terms: Term) -> Value:
+def operation(op: Op, *terms: Term) -> Value:
     operands = _alike(*terms)
     return Value(op, operands[0].dtype, operands)
 
@@ -192,29 +229,33 @@ def bits_of(value: Value) -> Value:
     return bitcast(value, UNSIGNED_OF_SIZE[value.dtype.size])
 
 
-def exp(value: Value) -> Value:
-    return _uniform(Op.EXP, value)
-
-
-def log(value: Value) -> Value:
-    return _uniform(Op.LOG, value)
-
-
-def power(base: Term, exponent: Term) -> Value:
-    return _uniform(Op.POW, base, exponent)
-
-
 def sqrt(value: Value) -> Value:
-    return _uniform(Op.SQRT, value)
+    return operation(Op.SQRT, value)
 
 
 def round_even(value: Value) -> Value:
-    return _uniform(Op.ROUND, value)
+    return operation(Op.ROUND, value)
+
+
+def floor(value: Value) -> Value:
+    return operation(Op.FLOOR, value)
+
+
+def ceil(value: Value) -> Value:
+    return operation(Op.CEIL, value)
+
+
+def trunc(value: Value) -> Value:
+    return operation(Op.TRUNC, value)
+
+
+def copy_sign(magnitude: Term, sign: Value) -> Value:
+    return operation(Op.COPY_SIGN, magnitude, sign)
 
 
 def fma(left: Term, right: Term, addend: Term) -> Value:
     """`left * right + addend` with one rounding. Nothing else is ever contracted."""
-    return _uniform(Op.FMA, left, right, addend)
+    return operation(Op.FMA, left, right, addend)
 
 
 def is_nan(value: Value) -> Value:
@@ -223,6 +264,10 @@ def is_nan(value: Value) -> Value:
 
 def is_finite(value: Value) -> Value:
     return abs(value) < float("inf")
+
+
+def has_sign_bit(value: Value) -> Value:
+    return bitcast(value, SIGNED_OF_SIZE[value.dtype.size]) < 0
 
 
 def select(condition: Value, if_true: Term, if_false: Term) -> Value:
@@ -234,6 +279,29 @@ def rare(condition: Value, unusual: Term, usual: Term) -> Value:
     """A select that seldom picks `unusual`, so a back end computes that only when some lane needs it."""
     arms = _alike(unusual, usual)
     return Value(Op.RARE, arms[0].dtype, (condition, *arms))
+
+
+def at_most(value: Value, limit: Term) -> Value:
+    """Like `at_least`, it passes on a NaN `value`, and ignores a NaN `limit`."""
+    return select(value > limit, limit, value)
+
+
+def at_least(value: Value, limit: Term) -> Value:
+    return select(value < limit, limit, value)
+
+
+def maximum(left: Value, right: Value) -> Value:
+    """NaN if either is."""
+    return select((left > right) | is_nan(left), left, right)
+
+
+def minimum(left: Value, right: Value) -> Value:
+    return select((left < right) | is_nan(left), left, right)
+
+
+def lookup(table: tuple[float, ...], index: Value) -> Value:
+    """A float64 from a table. The index must be within it in every lane, also in those that are not wanted."""
+    return Value(Op.LOOKUP, FLOAT64, (index,), table)
 
 
 def polynomial(variable: Value, coefficients: Sequence[float]) -> Value:

@@ -1,6 +1,19 @@
 """The operator declarations, a file for each family."""
 
-from uncann.ops import activation, arithmetic, bitwise, comparison, elementary, selection
+from uncann.ops import (  # noqa: F401  (importing a family declares its operators)
+    activation,
+    arithmetic,
+    bitwise,
+    comparison,
+    copying,
+    division,
+    elementary,
+    gated,
+    piecewise,
+    rounding,
+    selection,
+    special,
+)
 from uncann.ops.registry import OPERATORS
 
-__all__ = ["OPERATORS", "activation", "arithmetic", "bitwise", "comparison", "elementary", "selection"]
+__all__ = ["OPERATORS"]

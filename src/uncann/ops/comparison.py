@@ -1,74 +1,154 @@
-"""Comparisons. NaN is unequal to everything, and neither less nor greater."""
+"""Comparisons and other predicates. NaN is unequal to everything, and neither less nor greater."""
 
 import math
+from collections.abc import Callable
 
-from uncann.base.dtypes import BOOL, FLOAT64, FLOATS, INT8, INT16, INT32, INT64, UINT8, UINT64
-from uncann.base.socs import Family
-from uncann.engine.declarations import Aclnn, Result, Role
-from uncann.ir.values import Value, bits_of, cast, constant, is_finite, is_nan, rare, select
-from uncann.ops.registry import EXACT, operator
+from uncann.base.dtypes import ALL, BOOL, FLOAT64, UINT16, UINT64, DType
+from uncann.base.errors import UncannValueError
+from uncann.engine.declarations import Result
+from uncann.engine.operands import Shape
+from uncann.engine.roles import Tolerance
+from uncann.engine.spellings import Aclnn
+from uncann.engine.views import View, viewed
+from uncann.ir.values import Value, bits_of, cast, constant, has_sign_bit, is_finite, is_nan, rare, select
+from uncann.ops.registry import (
+    EXACT,
+    FOR_TRAINING,
+    FROM_310P,
+    NOT_310B,
+    UP_TO_FLOAT32,
+    USUAL,
+    USUAL_INTEGERS,
+    USUAL_NUMBERS,
+    operator,
+)
 
-_comparison = operator(Result.COMPARISON, ulp=EXACT)
+_INFINITY_DTYPES = (*UP_TO_FLOAT32, *USUAL_INTEGERS, BOOL)
 
 
-@_comparison
+def _comparison(
+    name: str, dtypes: tuple[DType, ...], aliases: str
+) -> Callable[[Callable[..., Value]], Callable[..., Value]]:
+    calls = f"[Inplace]{name}Tensor(self, other); [Inplace]{name}Scalar(self, scalar other)"
+    return operator(Result.COMPARISON, EXACT, Aclnn(calls, dtypes), aliases=aliases)
+
+
+@_comparison("Eq", USUAL, "equal")
 def eq(input: Value, other: Value) -> Value:
     """`input == other`."""
     return input == other
 
 
-@_comparison
+@_comparison("Ne", USUAL, "not_equal")
 def ne(input: Value, other: Value) -> Value:
     """`input != other`."""
     return input != other
 
 
-@_comparison
+@_comparison("Lt", ALL, "less")
 def lt(input: Value, other: Value) -> Value:
     """`input < other`."""
     return input < other
 
 
-@_comparison
+@_comparison("Le", (*USUAL, UINT16), "less_equal")
 def le(input: Value, other: Value) -> Value:
     """`input <= other`."""
     return input <= other
 
 
-@_comparison
+@_comparison("Gt", ALL, "greater")
 def gt(input: Value, other: Value) -> Value:
     """`input > other`."""
     return input > other
 
 
-@_comparison
+@_comparison("Ge", ALL, "greater_equal")
 def ge(input: Value, other: Value) -> Value:
     """`input >= other`."""
     return input >= other
 
 
 @operator(
+    Result.COMPARISON,
+    EXACT,
+    Aclnn(
+        "IsInTensorScalar(element, scalar testElement, bool assumeUnique, bool invert)",
+        USUAL_NUMBERS,
+        "isin is_in_tensor_scalar",
+        FOR_TRAINING,
+        out_dtypes=(BOOL,),
+    ),
+)
+def isin(elements: Value, test_element: Value, *, assume_unique: bool = False, invert: bool = False) -> Value:
+    """Whether each element equals the one number `test_element`, or with `invert` whether it does not."""
+    is_found = elements == viewed(_single, test_element)
+    return ~is_found if invert else is_found
+
+
+def _single(shape: Shape) -> View:
+    if math.prod(shape) != 1:
+        raise UncannValueError(f"'test_element' has shape {shape}; allowed: one number")
+    return View((), ())
+
+
+def _is_float_and(input: Value, test: Callable[[Value], Value]) -> Value:
+    return test(input) if input.dtype.is_float else constant(False, BOOL)
+
+
+@operator(Result.BOOL, EXACT)
+def isnan(input: Value) -> Value:
+    """Whether `input` is NaN."""
+    return _is_float_and(input, lambda x: ~(abs(x) <= math.inf))
+
+
+@operator(Result.BOOL, EXACT, Aclnn("IsFinite(self)", USUAL, "isfinite", FOR_TRAINING, out_dtypes=(BOOL,)))
+def isfinite(input: Value) -> Value:
+    """Whether `input` is neither infinite nor NaN."""
+    return is_finite(input) if input.dtype.is_float else constant(True, BOOL)
+
+
+@operator(Result.BOOL, EXACT, Aclnn("IsInf(self)", UP_TO_FLOAT32, "is_inf", FROM_310P, out_dtypes=(BOOL,)))
+def isinf(input: Value) -> Value:
+    """Whether `input` is inf or -inf."""
+    return _is_float_and(input, lambda x: abs(x) == math.inf)
+
+
+@operator(Result.BOOL, EXACT, Aclnn("IsPosInf(self)", _INFINITY_DTYPES, "isposinf", FROM_310P, out_dtypes=(BOOL,)))
+def isposinf(input: Value) -> Value:
+    """Whether `input` is inf."""
+    return _is_float_and(input, lambda x: x == math.inf)
+
+
+@operator(Result.BOOL, EXACT, Aclnn("IsNegInf(self)", _INFINITY_DTYPES, "isneginf", FROM_310P, out_dtypes=(BOOL,)))
+def isneginf(input: Value) -> Value:
+    """Whether `input` is -inf."""
+    return _is_float_and(input, lambda x: x == -math.inf)
+
+
+@operator(Result.BOOL, EXACT, Aclnn("Signbit(self)", ALL, families=FOR_TRAINING))
+def signbit(input: Value) -> Value:
+    """Whether the sign bit is set, as it is in -0."""
+    return has_sign_bit(input) if input.dtype.is_float else input < 0
+
+
+@operator(
     Result.BOOL,
-    ulp=EXACT,
-    roles={"rtol": Role.TOLERANCE, "atol": Role.TOLERANCE, "equal_nan": Role.FLAG},
-    aclnn=(
-        Aclnn(
-            "aclnnIsClose",
-            "aclnn_isclose.h",
-            ("self", "other", "rtol", "atol", "equalNan"),
-            dtypes=(*FLOATS, INT8, INT16, INT32, INT64, UINT8, BOOL),
-            out_dtypes=(BOOL,),
-            families=(Family.FIRST_910, Family.INFERENCE_310P, Family.A2, Family.A3, Family.ASCEND_950),
-            mixed_dtypes=False,
-            broadcasts=True,
-        ),
+    EXACT,
+    Aclnn(
+        "IsClose(self, other, double rtol, double atol, bool equalNan)",
+        USUAL,
+        "isclose",
+        NOT_310B,
+        out_dtypes=(BOOL,),
+        mixed_dtypes=False,
     ),
 )
 def isclose(
     input: Value,
     other: Value,
-    rtol: Value = 1e-5,  # type: ignore[assignment]
-    atol: Value = 1e-8,  # type: ignore[assignment]
+    rtol: Tolerance = 1e-5,
+    atol: Tolerance = 1e-8,
     equal_nan: bool = False,
 ) -> Value:
     """Whether `|input - other| <= atol + rtol * |other|`.

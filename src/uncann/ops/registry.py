@@ -1,10 +1,13 @@
 """The `operator` decorator, and the table that every front is derived from."""
 
+import functools
 from collections.abc import Callable, Mapping
 
 from uncann.base import dtypes
-from uncann.base.dtypes import DType
-from uncann.engine.declarations import Aclnn, Operator, Result, Role
+from uncann.base.dtypes import BFLOAT16, BOOL, FLOAT16, FLOAT32, FLOATS, INT8, INT16, INT32, INT64, UINT8, DType
+from uncann.base.socs import Family
+from uncann.engine.declarations import Operator, Result
+from uncann.engine.spellings import Aclnn
 from uncann.ir.values import Value
 
 OPERATORS: dict[str, Operator] = {}
@@ -12,35 +15,47 @@ OPERATORS: dict[str, Operator] = {}
 # Error bounds in ULP, for float32 and float64.
 EXACT = (0.0, 0.0)
 CORRECTLY_ROUNDED = (0.5, 0.5)
+ELEMENTARY = (2.0, 4.0)
+SPECIAL = (4.0, 8.0)
+
+# The lists of dtypes that the manual gives most often.
+UP_TO_FLOAT32 = (FLOAT16, BFLOAT16, FLOAT32)
+USUAL_INTEGERS = (INT8, INT16, INT32, INT64, UINT8)
+USUAL_NUMBERS = (*FLOATS, *USUAL_INTEGERS)
+USUAL = (*USUAL_NUMBERS, BOOL)
+
+# An entry point is offered on every chip for which the manual does not say that it is unsupported.
+FROM_A2 = (Family.A2, Family.A3, Family.ASCEND_950)
+NOT_310B = (Family.FIRST_910, Family.INFERENCE_310P, *FROM_A2)
+FOR_TRAINING = (Family.FIRST_910, *FROM_A2)
+FROM_310P = (Family.INFERENCE_310P, *FROM_A2)
+
+# For entry points whose tensors all have one dtype, up to float32.
+alike = functools.partial(Aclnn, dtypes=UP_TO_FLOAT32, mixed_dtypes=False)
 
 
 def operator(
     result: Result,
     ulp: tuple[float, float],
-    *,
+    *aclnn: Aclnn,
     accepts: tuple[DType, ...] = dtypes.ALL,
-    roles: Mapping[str, Role] | None = None,
     special: Mapping[str, tuple[float, ...]] | None = None,
-    aclnn: tuple[Aclnn, ...] = (),
-) -> Callable[[Callable[..., Value]], Operator]:
-    """Declare an operator by what it does to one element.
+    cancels: bool = False,
+    aliases: str = "",
+) -> Callable[[Callable[..., Value]], Callable[..., Value]]:
+    """Declare an operator by what it does to one element. Other bodies can still call this one.
 
-    The body's name, parameters, defaults and docstring become the array function's. Its operands arrive in
-    one dtype, never a 16-bit float. `accepts` lists the common dtypes that make sense; `roles` names the
-    parameters that are not operands; `special` lists the scalar values that get code of their own.
+    The body's name, parameters, defaults and docstring become the array function's, and its annotations are roles
+    (engine/roles.py). Its operands arrive in one dtype, never a 16-bit float. `accepts` lists the common dtypes that
+    make sense, and `special` the scalar values that get code of their own. If terms of the formula can cancel, the
+    bound is relative to the largest. A body that must know the dtype it is stored in ends with `result_dtype`.
     """
 
-    def declare(body: Callable[..., Value]) -> Operator:
-        declared = Operator(
-            body,
-            result=result,
-            accepts=accepts,
-            roles=roles or {},
-            special=special or {},
-            ulp=ulp,
-            aclnn=aclnn,
+    def declare(body: Callable[..., Value]) -> Callable[..., Value]:
+        names = tuple(aliases.split())
+        OPERATORS[body.__name__] = Operator(
+            body, result, ulp, aclnn, accepts=accepts, special=special or {}, cancels=cancels, aliases=names
         )
-        OPERATORS[declared.name] = declared
-        return declared
+        return body
 
     return declare

@@ -85,6 +85,9 @@ def host_headers() -> dict[str, str]:
     functions, definitions, includes = interface.functions(), _definitions(), dict(_INCLUDES)
     for name in functions.keys() - _INCLUDES.keys():
         includes[name], includes[name.replace("/", "/level2/")] = ["aclnn/aclnn_base.h"], [name]
+    # Newer releases have a header for each library of operators. Which operator is in which is not published.
+    every = sorted(functions.keys() - _INCLUDES.keys())
+    includes |= {f"aclnnop/aclnn_ops_{group}.h": every for group in ("math", "nn")}
     return {
         name: header(
             name,

@@ -189,7 +189,9 @@ def _fill(root: Path, work: Path, installation: Installation) -> None:
     write_all(root, dict.fromkeys(("set_env.sh", "bin/setenv.bash"), installation.exports()))
 
     functions = interface.functions()
-    entries = headers.entry_points(functions, [each for declared in functions.values() for each in declared])
+    entries = headers.entry_points(
+        functions, dict.fromkeys(each for declared in functions.values() for each in declared)
+    )
     sources = "".join(f"#include {interpreter.c_string(each.name)}\n" for each in sorted(_SDK.glob("native/*.cpp")))
     write_all(work, {"interpreter.h": interpreter.header(str(installation.base)), "library.cpp": sources + entries})
     (root / "lib64").mkdir()

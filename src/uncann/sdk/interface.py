@@ -1,6 +1,6 @@
 """The C functions, by header. Each is a skin over the function of the same name in `uncann.acl`."""
 
-from uncann.engine.declarations import Role
+from uncann.engine.spellings import Passed
 from uncann.ops import OPERATORS
 from uncann.sdk.prototypes import Prototype, parse_all, two_phases
 
@@ -175,18 +175,26 @@ _FIXED = {
 }
 
 _C_TYPES = {
-    Role.OPERAND: "const aclTensor *",
-    Role.CONDITION: "const aclTensor *",
-    Role.TOLERANCE: "double ",
-    Role.FLAG: "bool ",
+    **dict.fromkeys((Passed.TENSOR, Passed.MASK, Passed.UNUSED), "const aclTensor *"),
+    **dict.fromkeys((Passed.OUT, Passed.IN_PLACE), "aclTensor *"),
+    Passed.LIST: "const aclTensorList *",
+    Passed.SCALAR: "const aclScalar *",
+    Passed.AXES: "const aclIntArray *",
+    Passed.DTYPE: "aclDataType ",
+    Passed.TEXT: "char *",
+    Passed.BOOL: "bool ",
+    Passed.INT: "int ",
+    Passed.INT64: "int64_t ",
+    Passed.FLOAT: "float ",
+    Passed.DOUBLE: "double ",
 }
 
 
 def functions() -> dict[str, list[Prototype]]:
+    """By header. An entry point may be in several."""
     by_header = {header: parse_all(text) for header, text in _FIXED.items()}
-    for operator in OPERATORS.values():
-        for spelling in operator.aclnn:
-            inputs = [_C_TYPES[role] + name for name, role in zip(spelling.parameters, operator.roles, strict=True)]
-            declared = by_header.setdefault(f"aclnnop/{spelling.header}", [])
-            declared += two_phases(spelling.name, [*inputs, "aclTensor *out"])
+    for entry in (each for operator in OPERATORS.values() for each in operator.entry_points):
+        declared = two_phases(entry.name, [_C_TYPES[each.passed] + each.name for each in entry.parameters])
+        for header in entry.headers:
+            by_header.setdefault(f"aclnnop/{header}", []).extend(declared)
     return by_header

@@ -19,19 +19,9 @@ from uncann.aicore.scalars import integer
 from uncann.aicore.tensors import GlobalTensor, LocalTensor, local
 from uncann.base.dtypes import DType
 from uncann.base.errors import UncannTypeError
-from uncann.ir.values import Value, is_nan, select
+from uncann.ir.values import Value, maximum, minimum
 
 _MAX_BLOCKS = 4095
-
-
-def maximum(left: Value, right: Value) -> Value:
-    return select((left > right) | is_nan(left), left, right)
-
-
-def minimum(left: Value, right: Value) -> Value:
-    return select((left < right) | is_nan(left), left, right)
-
-
 ATOMICS: dict[str, Callable[[Value, Value], Value]] = {"Add": Value.__add__, "Max": maximum, "Min": minimum}
 
 

@@ -43,6 +43,7 @@ class Instruction:
     steps: int = 1  # vector instructions that a library call is made of
     pipe: Pipe = V
     absent_on: tuple[Family, ...] = ()
+    specified_for: tuple[float, float] | None = None  # the magnitudes for which the manual promises a result
 
     @property
     def python_name(self) -> str:

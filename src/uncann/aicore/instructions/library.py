@@ -1,8 +1,5 @@
 """The high-level math calls. Their polynomials are not published, so these give the accurate result."""
 
-import math
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -23,39 +20,6 @@ from uncann.interop.arrays import to_numpy_dtype
 _MAY_OVERLAP = ("Trunc", "Gelu", "FasterGelu", "FasterGeluV2")
 
 
-@dataclass(frozen=True)
-class OnHost:
-    """A meaning that the IR has no nodes for: NumPy computes it in float64, and it is rounded once."""
-
-    function: Callable[..., NDArray[Any]]
-    # The magnitudes for which the manual promises a result.
-    valid: tuple[float, float] = (0, math.inf)
-
-    def __call__(self, *arrays: NDArray[Any]) -> NDArray[Any]:
-        return self.function(*arrays)
-
-
-def each(function: Callable[[float], float]) -> Callable[[NDArray[Any]], NDArray[Any]]:
-    def guarded(number: float) -> float:
-        try:
-            return function(number)
-        except (ValueError, OverflowError):  # lgamma's poles
-            return math.inf
-
-    return lambda array: np.fromiter(map(guarded, array.tolist()), np.float64, len(array))
-
-
-def digamma(x: NDArray[Any]) -> NDArray[Any]:
-    """By reflection, then recurrence up to where the asymptotic series is good to 1e-11."""
-    positive = np.where(x <= 0, 1 - x, x)
-    shifted = positive + 10
-    inverse_square = 1 / shifted**2
-    series = inverse_square * (1 / 12 - inverse_square * (1 / 120 - inverse_square * (1 / 252 - inverse_square / 240)))
-    result = np.log(shifted) - 0.5 / shifted - series - sum(1 / (positive + step) for step in range(10))
-    reflected = np.where(x == np.rint(x), np.nan, result - np.pi / np.tan(np.pi * (x - np.rint(x))))
-    return np.where(x == 0, -1 / x, np.where(x < 0, reflected, result))
-
-
 def _run(core: Core, instruction: Instruction, dst: Any, operands: dict[str, Any], tmp: Any, count: Any) -> None:
     dst = start(core, instruction, dst)
     dtype, size = dst.dtype, dst.dtype.size
@@ -71,22 +35,19 @@ def _run(core: Core, instruction: Instruction, dst: Any, operands: dict[str, Any
     ]
     lane_doubts = [data.lane_doubts(size) for data in inputs]
     doubts = worst_of(*(None if each is None else np.broadcast_to(each, count) for each in lane_doubts))
-    if isinstance(instruction.meaning, OnHost):
+    given = [(data.raw, dtype, name not in tensors) for name, data in zip(operands, inputs, strict=True)]
+    raw = evaluate(instruction.meaning, given, dtype, count)
+    if instruction.specified_for is not None:
         with np.errstate(all="ignore"):
-            arrays = [data.raw.view(to_numpy_dtype(dtype)).astype(np.float64) for data in inputs]
-            raw = instruction.meaning(*arrays).astype(to_numpy_dtype(dtype))
-        _check_range(core, instruction.meaning, arrays[0], doubts)
-    else:
-        given = [(data.raw, dtype, name not in tensors) for name, data in zip(operands, inputs, strict=True)]
-        raw = evaluate(instruction.meaning, given, dtype, count)
+            numbers = inputs[0].raw.view(to_numpy_dtype(dtype)).astype(np.float64)
+        _check_range(core, *instruction.specified_for, numbers, doubts)
 
     spend_scratch(core, tmp, may_overlap=instruction.name in _MAY_OVERLAP, dst=dst.span(count * size), **regions)
     dst.write(core, dst.span(count * size), Data.of_lanes(raw, doubts))
     instruction.end(core, dtype, divide_up(count * size, REPEAT))
 
 
-def _check_range(core: Core, meaning: OnHost, inputs: NDArray[Any], doubts: Any) -> None:
-    low, high = meaning.valid
+def _check_range(core: Core, low: float, high: float, inputs: NDArray[Any], doubts: Any) -> None:
     outside = ((np.abs(inputs) < low) | (np.abs(inputs) > high)) & (True if doubts is None else doubts == 0)
     if outside.any():
         core.warn(

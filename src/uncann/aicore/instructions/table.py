@@ -4,24 +4,23 @@ Cycles for each repeat come from Huawei's published tables. Those of the high-le
 likely sequence of instructions.
 """
 
-import math
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from uncann.aicore.core import Core
 from uncann.aicore.instructions import casts, control, copies, elementwise, library, movement, reductions, selection
-from uncann.aicore.instructions.copies import maximum, minimum
 from uncann.aicore.instructions.declaration import Instruction
-from uncann.aicore.instructions.library import OnHost, each
 from uncann.aicore.instructions.parameters import CMPMODE, RoundMode
 from uncann.aicore.pipes import MTE3, S
 from uncann.aicore.tensors import INT4, Expression, LocalTensor
 from uncann.base.dtypes import ALL, BFLOAT16, FLOAT16, FLOAT32, INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32
 from uncann.base.socs import Family
-from uncann.ir.values import Value, cast, constant, exp, log, power, select, sqrt
+from uncann.ir import functions
+from uncann.ir.functions import exp, log, power
+from uncann.ir.values import Value, cast, constant, maximum, minimum, select, sqrt
 from uncann.ops.activation import sigmoid
+from uncann.ops.arithmetic import sign
+from uncann.ops.piecewise import relu
 
 FLOATS = (FLOAT16, FLOAT32)
 ARITHMETIC = (*FLOATS, INT16, INT32)
@@ -32,10 +31,6 @@ ATOMIC = (*ARITHMETIC, BFLOAT16, INT8)
 COPIED = (*ALL, INT4)
 _NO_PAD = (Family.FIRST_910, Family.INFERENCE_310P)
 _HALF_RANGE = (0, 65504)
-
-
-def _relu(x: Value) -> Value:
-    return select(x <= 0, 0, x)
 
 
 def _shift_left(x: Value, bits: Value) -> Value:
@@ -53,17 +48,13 @@ def _rounded(mode: RoundMode) -> Callable[[Value], Value]:
     return lambda x: casts.conversion(x, x.dtype, mode)
 
 
-def _sign(x: Value) -> Value:
-    return select(x > 0, 1, select(x < 0, constant(-1, x.dtype), 0))
-
-
 def _gated(x: Value, gate: Value) -> Value:
-    return x * sigmoid.body(gate)
+    return x * sigmoid(gate)
 
 
 def _faster_gelu_v2(x: Value) -> Value:
     curve = minimum(abs(x * 0.7071), constant(1.769, x.dtype)) - 1.769
-    return x * (_sign(x + 1e-12) * (-0.1444 * curve * curve + 0.5) + 0.5)
+    return x * (sign(x + 1e-12) * (-0.1444 * curve * curve + 0.5) + 0.5)
 
 
 def _math(name: str, summary: str, meaning: Callable[..., Any], steps: int, **changes: Any) -> Instruction:
@@ -91,7 +82,7 @@ _ROWS = (
     Instruction("Div", "dst = src0 / src1", _binary, FLOATS, lambda a, b: a / b, 4),
     Instruction("Max", "dst = max(src0, src1)", _binary, ARITHMETIC, maximum, 2),
     Instruction("Min", "dst = min(src0, src1)", _binary, ARITHMETIC, minimum, 2),
-    Instruction("AddRelu", "dst = max(src0 + src1, 0)", _binary, (*FLOATS, INT16), lambda a, b: _relu(a + b), 2),
+    Instruction("AddRelu", "dst = max(src0 + src1, 0)", _binary, (*FLOATS, INT16), lambda a, b: relu(a + b), 2),
     Instruction("Adds", "dst = src + scalar", _scalar, ARITHMETIC, lambda a, b: a + b),
     Instruction("Muls", "dst = src * scalar", _scalar, ARITHMETIC, lambda a, b: a * b),
     Instruction("Maxs", "dst = max(src, scalar)", _scalar, ARITHMETIC, maximum),
@@ -104,7 +95,7 @@ _ROWS = (
     Instruction("Abs", "dst = |src|", _unary, FLOATS, abs),
     Instruction("Reciprocal", "dst = 1 / src; far rougher on the card.", _unary, FLOATS, lambda x: 1 / x),
     Instruction("Rsqrt", "dst = 1 / sqrt(src); far rougher on the card.", _unary, FLOATS, lambda x: 1 / sqrt(x)),
-    Instruction("Relu", "dst = max(src, 0)", _unary, (*FLOATS, INT32), _relu),
+    Instruction("Relu", "dst = max(src, 0)", _unary, (*FLOATS, INT32), relu),
     Instruction("Axpy", "dst += src * scalar", elementwise.scaled_into, FLOATS, lambda x, old, a: x * a + old, 2),
     Instruction("MulAddDst", "dst += src0 * src1", elementwise.binary_into, FLOATS, lambda a, b, old: a * b + old, 6),
     Instruction("FusedMulAdd", "dst = src0 * dst + src1", elementwise.binary_into, FLOATS,
@@ -151,14 +142,14 @@ _ROWS = (
     Instruction("PairReduceSum", "The sum of each pair of neighbours.", reductions.each_group, FLOATS),
     Instruction("Sum", "The sum of each row.", reductions.row_sums, FLOATS, cycles=(7, 3), steps=2),
 
-    _math("Sigmoid", "dst = 1 / (1 + e^-src)", sigmoid.body, 5),
+    _math("Sigmoid", "dst = 1 / (1 + e^-src)", sigmoid, 5),
     _math("Silu", "dst = src * sigmoid(src)", lambda x: _gated(x, x), 4),
     _math("Swish", "dst = src * sigmoid(beta * src)", lambda x, beta: _gated(x, beta * x), 4, run=library.swish),
     _math("Gelu", "GELU in its tanh form.", lambda x: _gated(x, 1.5957691216057308 * (x + 0.044715 * x * x * x)), 9),
     _math("FasterGelu", "dst = src * sigmoid(1.702 * src)", lambda x: _gated(x, 1.702 * x), 6),
     _math("FasterGeluV2", "GELU through a clipped parabola.", _faster_gelu_v2, 10),
     _math("Log", "dst = ln(src)", log, 1),
-    _math("Sign", "dst = -1, 0 or 1; 0 for NaN.", _sign, 4),
+    _math("Sign", "dst = -1, 0 or 1; 0 for NaN.", sign, 4),
     _math("Floor", "Round down.", _rounded(RoundMode.CAST_FLOOR), 1),
     _math("Ceil", "Round up.", _rounded(RoundMode.CAST_CEIL), 1),
     _math("Trunc", "Round towards zero.", _rounded(RoundMode.CAST_TRUNC), 1),
@@ -169,23 +160,23 @@ _ROWS = (
     _math("Power", "dst = src0^src1; either may be a scalar.", power, 20, run=library.two_inputs,
           dtypes=(*FLOATS, INT32)),
     _math("Xor", "dst = src0 ^ src1", lambda a, b: a ^ b, 4, run=library.two_inputs, dtypes=WORDS),
-    _math("Fmod", "The remainder, with the sign of src0.", OnHost(np.fmod), 6, run=library.two_inputs),
-    _math("Tanh", "dst = tanh(src)", OnHost(np.tanh), 7),
-    _math("Erf", "dst = erf(src)", OnHost(each(math.erf)), 24),
-    _math("Erfc", "dst = 1 - erf(src)", OnHost(each(math.erfc)), 30),
-    _math("Sin", "dst = sin(src)", OnHost(np.sin, _HALF_RANGE), 24),
-    _math("Cos", "dst = cos(src)", OnHost(np.cos, _HALF_RANGE), 24),
-    _math("Tan", "dst = tan(src)", OnHost(np.tan, _HALF_RANGE), 28),
-    _math("Asin", "dst = asin(src)", OnHost(np.arcsin, (0, 1)), 30),
-    _math("Acos", "dst = acos(src)", OnHost(np.arccos, (0, 1)), 30),
-    _math("Atan", "dst = atan(src)", OnHost(np.arctan), 40),
-    _math("Sinh", "dst = sinh(src)", OnHost(np.sinh), 6),
-    _math("Cosh", "dst = cosh(src)", OnHost(np.cosh), 6),
-    _math("Asinh", "dst = asinh(src)", OnHost(np.arcsinh, _HALF_RANGE), 8),
-    _math("Acosh", "dst = acosh(src)", OnHost(np.arccosh, (1, 65504)), 6),
-    _math("Atanh", "dst = atanh(src)", OnHost(np.arctanh, (0.001, 0.99)), 6),
-    _math("Lgamma", "dst = ln |gamma(src)|", OnHost(each(math.lgamma)), 60),
-    _math("Digamma", "The derivative of Lgamma.", OnHost(library.digamma), 60),
+    _math("Fmod", "The remainder, with the sign of src0.", functions.fmod, 6, run=library.two_inputs),
+    _math("Tanh", "dst = tanh(src)", functions.tanh, 7),
+    _math("Erf", "dst = erf(src)", functions.erf, 24),
+    _math("Erfc", "dst = 1 - erf(src)", functions.erfc, 30),
+    _math("Sin", "dst = sin(src)", functions.sin, 24, specified_for=_HALF_RANGE),
+    _math("Cos", "dst = cos(src)", functions.cos, 24, specified_for=_HALF_RANGE),
+    _math("Tan", "dst = tan(src)", functions.tan, 28, specified_for=_HALF_RANGE),
+    _math("Asin", "dst = asin(src)", functions.asin, 30, specified_for=(0, 1)),
+    _math("Acos", "dst = acos(src)", functions.acos, 30, specified_for=(0, 1)),
+    _math("Atan", "dst = atan(src)", functions.atan, 40),
+    _math("Sinh", "dst = sinh(src)", functions.sinh, 6),
+    _math("Cosh", "dst = cosh(src)", functions.cosh, 6),
+    _math("Asinh", "dst = asinh(src)", functions.asinh, 8, specified_for=_HALF_RANGE),
+    _math("Acosh", "dst = acosh(src)", functions.acosh, 6, specified_for=(1, 65504)),
+    _math("Atanh", "dst = atanh(src)", functions.atanh, 6, specified_for=(0.001, 0.99)),
+    _math("Lgamma", "dst = ln |gamma(src)|", functions.lgamma, 60),
+    _math("Digamma", "The derivative of Lgamma.", functions.digamma, 60),
 
     Instruction("SetFlag", "Raise a flag once the first pipe has done its work so far.", control.set_flag, pipe=S),
     Instruction("WaitFlag", "Hold the second pipe until the flag is raised, and clear it.", control.wait_flag, pipe=S),

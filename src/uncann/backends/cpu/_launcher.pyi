@@ -10,8 +10,9 @@ def set_threads(count: int, /) -> None: ...
 def get_threads() -> int: ...
 def address_of(array: np.ndarray[Any, Any], /) -> int: ...
 def register_tensor_types(
-    types: tuple[type, ...], exchange_api: object, on_write: object, storage_end: object, /
+    types: tuple[type, ...], exchange_api: object, on_write: object, storage_end: object, is_grad_enabled: object, /
 ) -> None: ...
+def publish_call(function: Callable[..., Any], /) -> None: ...
 
 @final
 class Launch:
@@ -31,6 +32,8 @@ class Launch:
 @final
 class ArrayFunction:
     __name__: str
+    __qualname__: str
+    _key: str
     def __new__(
         cls,
         dispatcher: object,
@@ -49,8 +52,10 @@ class ArrayFunction:
         out: object,
         launch: Launch,
         positions: tuple[int, ...],
-        allocator: np.dtype[Any] | Callable[..., object] | None,
+        allocators: tuple[np.dtype[Any] | Callable[..., object] | None, ...],
         shape: tuple[int, ...],
-        strides: tuple[int, ...],
+        steps: tuple[int, ...],
+        is_single: bool,
+        needs_shapes: bool,
         /,
     ) -> None: ...

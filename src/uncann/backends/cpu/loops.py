@@ -3,7 +3,7 @@
     void kernel(char **pointers, int64_t *strides, int64_t columns, int64_t rows, int64_t stream)
 
 Operands are the inputs and then the outputs. Operand k moves strides[2k] bytes to its next column and
-strides[2k + 1] to its next row. With `stream`, the first output is stored past the caches; its address
+strides[2k + 1] to its next row. With `stream`, the last output is stored past the caches; its address
 must then be a multiple of its element size.
 
 The arithmetic is emitted once. Only the loads and stores differ between a whole vector and a partial one,
@@ -59,7 +59,7 @@ class _LoopNest:
         self.uniform = [at for at in inputs if accesses[at].step is Step.UNIFORM]
         self.varying = [at for at in inputs if accesses[at].step is not Step.UNIFORM]
         self.outputs = range(len(inputs), len(accesses))
-        self.can_align = accesses[self.outputs[0]].step is Step.CONTIGUOUS
+        self.can_align = accesses[self.outputs[-1]].step is Step.CONTIGUOUS
 
     def emit(self) -> str:
         builder = self.builder
@@ -93,7 +93,7 @@ class _LoopNest:
         """One or two stretches of columns: those before the first aligned output address, and the rest."""
         builder = self.builder
         invariants = self._invariants(bases)
-        first_end = self._first_stretch_end(bases[self.outputs[0]])
+        first_end = self._first_stretch_end(bases[self.outputs[-1]])
 
         stretch, vector, stretch_done, row_done = map(builder.label, ("stretch", "vector", "ended", "row_done"))
         before = builder.jump(stretch)
@@ -131,7 +131,7 @@ class _LoopNest:
     def _first_stretch_end(self, output: Register) -> Register:
         if not self.can_align:
             return _COLUMNS
-        builder, at = self.builder, self.outputs[0]
+        builder, at = self.builder, self.outputs[-1]
         distance = builder.binary("sub", index(0), builder.convert("ptrtoint", output, "i64"))
         gap = builder.binary("and", distance, index(63))
         head = builder.binary("udiv", gap, index(self.dtypes[at].size))
@@ -151,7 +151,7 @@ class _LoopNest:
         results = self.lowering.evaluate(self.graph, self.graph.outputs, known)
         for at, result in zip(self.outputs, results, strict=True):
             port = self.ports[at]
-            may_stream = self.can_align and at == self.outputs[0]
+            may_stream = self.can_align and at == self.outputs[-1]
             streaming = builder.compare("uge", column, self.stream_from) if may_stream else None
             self._store(port, port.encode(result), port.address(bases[at], column), whole, remaining, streaming)
 

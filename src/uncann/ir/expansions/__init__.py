@@ -1,34 +1,75 @@
 """From the upper level of the IR to primitives that every LLVM target has.
 
-Only correctly rounded primitives are used, so the results have the same bits on every processor.
+Only correctly rounded primitives are used, so the results have the same bits on every processor. A bound that is
+stated here is for float32, and float64's is twice that. coefficients.py says how each polynomial was fitted.
 """
 
+from collections.abc import Callable
+
 from uncann.base.dtypes import FLOAT32
+from uncann.ir.expansions import (
+    division,
+    error_function,
+    exponential,
+    gamma,
+    hyperbolic,
+    inverse_trigonometric,
+    logarithm,
+    power,
+    trigonometric,
+)
 from uncann.ir.expansions.casts import Conversions, expand_cast
-from uncann.ir.expansions.exponential import expand_exp
-from uncann.ir.expansions.logarithm import expand_log
 from uncann.ir.expansions.narrowing import keep_narrow
-from uncann.ir.expansions.power import expand_power, power_for_16_bits
 from uncann.ir.graph import Graph, rewrite
 from uncann.ir.values import Op, Value, cast
 
 __all__ = ["Conversions", "expand"]
 
+_EXPANSIONS: dict[Op, Callable[..., Value]] = {
+    Op.EXP: exponential.exp,
+    Op.EXP2: exponential.exp2,
+    Op.EXPM1: exponential.expm1,
+    Op.EXP_TIMES: exponential.exp_times,
+    Op.LOG: logarithm.log,
+    Op.LOG2: logarithm.log2,
+    Op.LOG10: logarithm.log10,
+    Op.LOG1P: logarithm.log1p,
+    Op.POW: power.power,
+    Op.SIN: trigonometric.sin,
+    Op.COS: trigonometric.cos,
+    Op.TAN: trigonometric.tan,
+    Op.SINC: trigonometric.sinc,
+    Op.ASIN: inverse_trigonometric.asin,
+    Op.ACOS: inverse_trigonometric.acos,
+    Op.ATAN: inverse_trigonometric.atan,
+    Op.ATAN2: inverse_trigonometric.atan2,
+    Op.SINH: hyperbolic.sinh,
+    Op.COSH: hyperbolic.cosh,
+    Op.TANH: hyperbolic.tanh,
+    Op.ASINH: hyperbolic.asinh,
+    Op.ACOSH: hyperbolic.acosh,
+    Op.ATANH: hyperbolic.atanh,
+    Op.ERF: error_function.erf,
+    Op.ERFC: error_function.erfc,
+    Op.ERFINV: error_function.erfinv,
+    Op.NORMAL_TAIL: error_function.normal_tail,
+    Op.LGAMMA: gamma.lgamma,
+    Op.DIGAMMA: gamma.digamma,
+    Op.FMOD: division.fmod,
+    Op.QUOTIENT: division.quotient,
+}
+
 
 def expand(graph: Graph, conversions: Conversions) -> Graph:
-    """The same function of the inputs, without CAST, EXP, LOG or POW."""
+    """The same function of the inputs, without a node of the upper level."""
 
     def to_primitives(value: Value) -> Value:
-        match value.op:
-            case Op.CAST:
-                return expand_cast(value.operands[0], value.dtype, conversions)
-            case Op.EXP:
-                return expand_exp(*value.operands)
-            case Op.LOG:
-                return expand_log(*value.operands)
-            case Op.POW:
-                return expand_power(*value.operands)
-        return value
+        if value.op is Op.CAST:
+            return expand_cast(value.operands[0], value.dtype, conversions)
+        if value.op is Op.REPEAT:
+            assert isinstance(value.attribute, Graph)
+            return Value(value.op, value.dtype, value.operands, expand(value.attribute, conversions))
+        return _EXPANSIONS[value.op](*value.operands) if value.op in _EXPANSIONS else value
 
     return rewrite(keep_narrow(rewrite(graph, _shorten)), to_primitives)
 
@@ -37,7 +78,7 @@ def _shorten(value: Value) -> Value:
     """A power that is rounded to 16 bits at once needs far less precision than float32's."""
     if value.op is Op.CAST and value.dtype.is_half:
         (source,) = value.operands
-        if source.op is Op.POW and source.dtype is FLOAT32:
+        if source.op is Op.POW and source.dtype is FLOAT32 and source.operands[1].number != 3:
             base, exponent = source.operands
-            return cast(power_for_16_bits(base, exponent, value.dtype), value.dtype)
+            return cast(power.power_for_16_bits(base, exponent, value.dtype), value.dtype)
     return value

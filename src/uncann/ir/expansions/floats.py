@@ -1,4 +1,4 @@
-"""Taking floats apart and putting them together, for exp, log and pow."""
+"""Taking floats apart and putting them together."""
 
 import math
 from typing import NamedTuple
@@ -30,6 +30,15 @@ class Exponent(NamedTuple):
         """The integer nearest to `left * right`."""
         return cls(fma(left, right, _rounder(left.dtype)))
 
+    @classmethod
+    def around(cls, value: Value) -> "Exponent":
+        return cls(value + _rounder(value.dtype))
+
+    @property
+    def power(self) -> Value:
+        """2^n, where that is known to be a normal number."""
+        return self.scale(constant(1, self.shifted.dtype))
+
     @property
     def value(self) -> Value:
         return self.shifted - _rounder(self.shifted.dtype)
@@ -43,14 +52,24 @@ class Exponent(NamedTuple):
         dtype = fraction.dtype
         return bitcast(bits_of(fraction) + (bits_of(self.shifted) << dtype.fraction_bits), dtype)
 
+    def unscale(self, fraction: Value) -> Value:
+        """The same for `fraction / 2^n`."""
+        dtype = fraction.dtype
+        return bitcast(bits_of(fraction) - (bits_of(self.shifted) << dtype.fraction_bits), dtype)
+
     def scale_any(self, fraction: Value) -> Value:
         """`fraction * 2^n` for a fraction near 1 and any n, overflowing and underflowing gradually."""
         dtype, count = fraction.dtype, self.value
         half = Exponent.nearest(count, 0.5)
         rest = Exponent(self.shifted - half.value)
-        product = half.scale(fraction) * rest.scale(constant(1, dtype))
+        product = half.scale(fraction) * rest.power
         limit = 3 * dtype.exponent_bias // 2
         return select(count > limit, math.inf, select(count < -limit, 0, product))
+
+
+def flipped_by(sign: Value, value: Value) -> Value:
+    """`value`, negated where the highest bit of `sign` is set."""
+    return bitcast(bits_of(value) ^ (bits_of(sign) & 1 << value.dtype.bits - 1), value.dtype)
 
 
 def is_abnormal(value: Value) -> Value:
@@ -66,38 +85,14 @@ def split(value: Value) -> tuple[Value, Value]:
     magnitude = abs(value)
     normalised = bits_of(magnitude * 2.0**places) - (places << places)
     mended = select(magnitude < 2.0 ** (1 - dtype.exponent_bias), normalised, bits_of(magnitude))
-    bits = rare(is_abnormal(value), mended, bits_of(value))
+    return split_normal(rare(is_abnormal(value), mended, bits_of(value)), dtype)
 
-    start = _SQRT_HALF_BITS[dtype]
+
+def split_normal(bits: Value, dtype: DType) -> tuple[Value, Value]:
+    """The same from the bits of a positive, normal number."""
+    start, places = _SQRT_HALF_BITS[dtype], dtype.fraction_bits
     distance = bits - start
     fraction = bitcast((distance & ((1 << places) - 1)) + start, dtype)
     # Few processors convert 64-bit integers to floats, so the exponent is taken from the upper 32 bits.
     upper = convert(distance >> 32, INT32) if dtype is FLOAT64 else bitcast(distance, INT32)
     return fraction, upper >> (places % 32)
-
-
-class Pair(NamedTuple):
-    """A number as the unevaluated sum of two floats, for twice the precision."""
-
-    high: Value
-    low: Value
-
-    @classmethod
-    def sum(cls, larger: Term, smaller: Value) -> "Pair":
-        """The exact sum, provided that `larger` is zero or has the larger exponent."""
-        high = smaller + larger
-        return cls(high, smaller - (high - larger))
-
-    @classmethod
-    def product(cls, left: Value, right: Value) -> "Pair":
-        high = left * right
-        return cls(high, fma(left, right, -high))
-
-    def times(self, other: "Pair") -> "Pair":
-        high, low = Pair.product(self.high, other.high)
-        return Pair(high, fma(self.high, other.low, fma(self.low, other.high, low)))
-
-    def added_to(self, high: Term, low: Term) -> "Pair":
-        """This plus a larger number that is given in two parts."""
-        total = Pair.sum(high, self.high)
-        return Pair(total.high, total.low + (self.low + low))

@@ -7,17 +7,18 @@ dtype can represent is exact.
 import math
 from fractions import Fraction
 
-from uncann.base.dtypes import FLOAT32, FLOAT64, SIGNED_OF_SIZE, DType
+from uncann.base.dtypes import FLOAT32, FLOAT64, DType
 from uncann.ir.expansions import coefficients
 from uncann.ir.expansions.exponential import ORDINARY_REACH
-from uncann.ir.expansions.floats import LN2, LOG2_E, Exponent, Pair, is_abnormal, split
+from uncann.ir.expansions.floats import LN2, LOG2_E, Exponent, is_abnormal, split
 from uncann.ir.graph import repeat
+from uncann.ir.pairs import Pair, parts_of
 from uncann.ir.values import (
     Value,
-    bitcast,
     constant,
     convert,
     fma,
+    has_sign_bit,
     is_finite,
     is_nan,
     polynomial,
@@ -27,7 +28,10 @@ from uncann.ir.values import (
 )
 
 
-def expand_power(base: Value, exponent: Value) -> Value:
+def power(base: Value, exponent: Value) -> Value:
+    if base.dtype is FLOAT32 and exponent.number == 3:
+        wide = convert(base, FLOAT64)
+        return convert(wide * wide * wide, FLOAT32)
     if base.dtype is FLOAT32:
         return _power_float32(base, exponent)
     if base.dtype is FLOAT64:
@@ -74,7 +78,7 @@ def _power_float64(base: Value, exponent: Value) -> Value:
     remainder = Pair.sum(fma(count.value, -high, product), fma(count.value, -low, error))
     leading = Pair.sum(1.0, remainder.high)
     small = fma(remainder.low, leading.high, leading.low)
-    series = polynomial(remainder.high, coefficients.EXP_FLOAT64)
+    series = polynomial(remainder.high, coefficients.EXP[FLOAT64])
     fraction = leading.high + fma(remainder.high * remainder.high, series, small)
     ordinary = abs(product) < ORDINARY_REACH[FLOAT64]
     return _with_special_cases(base, exponent, ordinary, count.scale(fraction), count.scale_any(fraction))
@@ -91,17 +95,13 @@ def _precise_log(base: Value) -> Pair:
 
     square = ratio.times(ratio)
     series = Pair.product(square.high, polynomial(square.high, coefficients.LOG_FOR_FLOAT64))
-    series = series.added_to(*_two_parts(Fraction(2, 5))).times(square)
-    series = series.added_to(*_two_parts(Fraction(2, 3))).times(square)
+    series = series.added_to(*parts_of(Fraction(2, 5), FLOAT64)).times(square)
+    series = series.added_to(*parts_of(Fraction(2, 3), FLOAT64)).times(square)
     series = series.added_to(2.0, 0.0).times(ratio)
 
     exponent = convert(whole, FLOAT64)
     high, low = LN2[FLOAT64]
     return Pair.sum(*series.added_to(exponent * high, exponent * low))
-
-
-def _two_parts(number: Fraction) -> tuple[float, float]:
-    return float(number), float(number - Fraction(float(number)))
 
 
 def _limit(base: Value, exponent: Value) -> Value:
@@ -119,8 +119,7 @@ def _with_special_cases(base: Value, exponent: Value, ordinary: Value, usual: Va
 
     whole = round_even(exponent) == exponent
     odd = whole & (round_even(exponent * 0.5) != exponent * 0.5)
-    sign_bit = bitcast(base, SIGNED_OF_SIZE[base.dtype.size]) < 0
-    result = select(odd & sign_bit, -result, result)
+    result = select(odd & has_sign_bit(base), -result, result)
 
     undefined = is_nan(base) | is_nan(exponent) | ((base < 0) & is_finite(base) & ~whole)
     result = select((exponent == 0) | (base == 1), 1, select(undefined, math.nan, result))

@@ -10,16 +10,16 @@
 #define MAX_PARAMETERS (MAX_OPERANDS - 1)
 #define MAX_LANDMARKS 16
 #define MAX_ENTRIES 1024
-#define KEY_WORDS (1 + MAX_OPERANDS * (2 + 2 * MAX_VIEW_RANK))
+#define KEY_WORDS (2 + MAX_OPERANDS * (2 + 2 * MAX_VIEW_RANK))
 
 typedef struct {
     PyObject_HEAD
     PyObject *key;       /* bytes */
     PyObject *modes;     /* a list of the objects whose addresses are in the key, so that they stay there */
     PyObject *launch;
-    PyObject *allocator; /* for a call without `out`: a NumPy dtype, or allocator(shape, strides) */
-    int rank;
-    int64_t shape[MAX_VIEW_RANK], strides[MAX_VIEW_RANK];
+    PyObject *allocators; /* a tuple, for a call without `out`: a NumPy dtype, or allocator(shape, steps) */
+    int outputs, is_single, rank;
+    int64_t shape[MAX_VIEW_RANK], steps[MAX_VIEW_RANK]; /* of the outputs, in elements */
     int64_t positions[MAX_OPERANDS]; /* the parameter behind each of the kernel's inputs */
 } Entry;
 
@@ -38,7 +38,8 @@ typedef struct {
 } Function;
 
 typedef struct {
-    int count; /* of parameters; `out` follows them */
+    int count, total; /* of the parameters; and with `out`, or its items, which follow them */
+    PyObject *out;
     PyObject *objects[MAX_OPERANDS];
     View views[MAX_OPERANDS];
     /* If every array is contiguous and of one shape, the first of them. The key then leaves the shape out. */
@@ -54,7 +55,7 @@ static void entry_dealloc(PyObject *self) {
     Py_XDECREF(entry->key);
     Py_XDECREF(entry->modes);
     Py_XDECREF(entry->launch);
-    Py_XDECREF(entry->allocator);
+    Py_XDECREF(entry->allocators);
     Py_TYPE(self)->tp_free(self);
 }
 
@@ -65,6 +66,14 @@ static PyTypeObject EntryType = {
     .tp_flags = Py_TPFLAGS_DEFAULT,
     .tp_dealloc = entry_dealloc,
 };
+
+static void spread_out(Call *call, PyObject *out) {
+    Py_ssize_t items = PyTuple_CheckExact(out) ? PyTuple_GET_SIZE(out) : 0;
+    if (call->count + items > MAX_OPERANDS) items = 0;
+    call->out = call->objects[call->count] = out;
+    for (int at = 0; at < items; at++) call->objects[call->count + at] = PyTuple_GET_ITEM(out, at);
+    call->total = call->count + (items ? (int)items : 1);
+}
 
 /* Returns false for arguments that do not fit, or whose keywords are not interned. */
 static bool bind(const Function *function, PyObject *const *arguments, Py_ssize_t given, PyObject *keywords,
@@ -83,7 +92,7 @@ static bool bind(const Function *function, PyObject *const *arguments, Py_ssize_
         if (call->objects[at] == NULL) call->objects[at] = function->defaults[at];
         if (call->objects[at] == NULL) return false;
     }
-    if (call->objects[count] == NULL) call->objects[count] = Py_None;
+    spread_out(call, call->objects[count] == NULL ? Py_None : call->objects[count]);
     return true;
 }
 
@@ -107,7 +116,8 @@ static void make_key(const Function *function, Call *call) {
     int64_t *word = call->key;
     const View *first = NULL;
     bool flat = true;
-    for (int at = 0; at <= call->count; at++) {
+    *word++ = PyTuple_CheckExact(call->out) ? call->total : 0;
+    for (int at = 0; at < call->total; at++) {
         View *view = &call->views[at];
         view_read(call->objects[at], view);
         if (view->kind == VIEW_OTHER) {
@@ -129,7 +139,7 @@ static void make_key(const Function *function, Call *call) {
         *word++ = 1 | view->kind << 1 | (int64_t)view->dtype << 4 | detail << 36;
     }
     call->flat = flat ? first : NULL;
-    for (int at = 0; call->flat == NULL && at <= call->count; at++) {
+    for (int at = 0; call->flat == NULL && at < call->total; at++) {
         const View *view = &call->views[at];
         if (view->kind == VIEW_OTHER) continue;
         *word++ = view->rank;
@@ -168,40 +178,60 @@ static PyObject *tuple_of(const int64_t *integers, int count) {
     return tuple;
 }
 
-static PyObject *allocate(const Entry *entry, const View *flat) {
+static PyObject *allocate(const Entry *entry, int output, const View *flat) {
+    PyObject *allocator = PyTuple_GET_ITEM(entry->allocators, output);
     int rank = flat ? flat->rank : entry->rank;
     const int64_t *shape = flat ? flat->shape : entry->shape;
-    if (PyArray_DescrCheck(entry->allocator))
-        return PyArray_NewFromDescr(&PyArray_Type, (PyArray_Descr *)Py_NewRef(entry->allocator), rank,
-                                    (const npy_intp *)shape, flat ? NULL : (const npy_intp *)entry->strides,
-                                    NULL, 0, NULL);
-    return PyObject_CallFunction(entry->allocator, "NN", tuple_of(shape, rank),
-                                 flat ? Py_NewRef(Py_None) : tuple_of(entry->strides, rank));
+    if (!PyArray_DescrCheck(allocator))
+        return PyObject_CallFunction(allocator, "NN", tuple_of(shape, rank),
+                                     flat ? Py_NewRef(Py_None) : tuple_of(entry->steps, rank));
+    npy_intp strides[MAX_VIEW_RANK];
+    for (int axis = 0; !flat && axis < rank; axis++)
+        strides[axis] = entry->steps[axis] * ((PyArray_Descr *)allocator)->elsize;
+    return PyArray_NewFromDescr(&PyArray_Type, (PyArray_Descr *)Py_NewRef(allocator), rank, (const npy_intp *)shape,
+                                flat ? NULL : strides, NULL, 0, NULL);
 }
 
-/* Returns the result; or NULL, with no exception set if the call is one for Python after all. */
-static PyObject *run_entry(const Entry *entry, Call *call) {
-    PyObject *result = call->objects[call->count];
-    View *output = &call->views[call->count];
-    if (result == Py_None) {
-        if ((result = allocate(entry, call->flat)) == NULL) return NULL;
-        view_read(result, output);
-        if (output->kind == VIEW_OTHER) {
-            Py_DECREF(result);
+/* These three return the result; or NULL, with no exception set if the call is one for Python after all. */
+
+static PyObject *new_outputs(const Entry *entry, Call *call) {
+    PyObject *result = entry->is_single ? NULL : PyTuple_New(entry->outputs);
+    if (!entry->is_single && result == NULL) return NULL;
+    for (int output = 0; output < entry->outputs; output++) {
+        PyObject *made = allocate(entry, output, call->flat);
+        View *view = &call->views[call->count + output];
+        if (made != NULL) view_read(made, view);
+        if (entry->is_single) result = made;
+        else PyTuple_SET_ITEM(result, output, made);
+        if (made == NULL || view->kind == VIEW_OTHER) {
+            Py_XDECREF(result);
             return NULL;
         }
-    } else {
-        if (!output->writable) return NULL;
-        for (int at = 0; at < call->count; at++)
-            if (view_overlaps(&call->views[at], output)) return NULL;
-        if (view_note_write(result, output) < 0) return NULL;
-        Py_INCREF(result);
     }
+    return result;
+}
+
+static PyObject *given_outputs(const Call *call) {
+    for (int output = call->count; output < call->total; output++) {
+        const View *view = &call->views[output];
+        if (!view->writable) return NULL;
+        for (int at = 0; at < output; at++)
+            if ((at < call->count ? view_overlaps : view_meets)(&call->views[at], view)) return NULL;
+    }
+    for (int output = call->count; output < call->total; output++)
+        if (view_note_write(call->objects[output], &call->views[output]) < 0) return NULL;
+    return Py_NewRef(call->out);
+}
+
+static PyObject *run_entry(const Entry *entry, Call *call) {
+    PyObject *result = call->out == Py_None ? new_outputs(entry, call) : given_outputs(call);
+    if (result == NULL) return NULL;
     const Launch *launch = (const Launch *)entry->launch;
-    int inputs = launch_operands(launch) - 1;
+    int inputs = launch_operands(launch) - entry->outputs;
     char *pointers[MAX_OPERANDS];
     for (int input = 0; input < inputs; input++) pointers[input] = call->views[entry->positions[input]].data;
-    pointers[inputs] = output->data;
+    for (int output = 0; output < entry->outputs; output++)
+        pointers[inputs + output] = call->views[call->count + output].data;
 
     int64_t length = call->flat ? 1 : -1;
     for (int axis = 0; call->flat && axis < call->flat->rank; axis++) length *= call->flat->shape[axis];
@@ -226,27 +256,31 @@ static PyObject *function_call(PyObject *self, PyObject *const *arguments, size_
     PyObject *bound = PyTuple_New(call.count);
     if (bound == NULL) return NULL;
     for (int at = 0; at < call.count; at++) PyTuple_SET_ITEM(bound, at, Py_NewRef(call.objects[at]));
-    return PyObject_CallMethod(function->dispatcher, "call", "NO", bound, call.objects[call.count]);
+    return PyObject_CallMethod(function->dispatcher, "call", "NO", bound, call.out);
 }
 
 static bool is_readable(const Call *call, int at) {
     return call->views[at].kind != VIEW_OTHER || PyBool_Check(call->objects[at]);
 }
 
-static int fill_entry(Entry *entry, const Call *call, PyObject *positions, PyObject *shape, PyObject *strides) {
-    int inputs = launch_operands((Launch *)entry->launch) - 1;
-    bool allocates = call->objects[call->count] == Py_None;
+static int fill_entry(Entry *entry, const Call *call, PyObject *positions, PyObject *shape, PyObject *steps) {
+    int inputs = launch_operands((Launch *)entry->launch) - entry->outputs;
+    if (inputs < 0 || call->count + entry->outputs > MAX_OPERANDS) return 0;
     if (read_integers(positions, entry->positions, inputs) < 0) return -1;
     for (int input = 0; input < inputs; input++) {
         int64_t at = entry->positions[input];
         if (at < 0 || at >= call->count || !is_readable(call, (int)at)) return 0;
     }
-    if (allocates ? entry->allocator == Py_None : !is_readable(call, call->count)) return 0;
+    if (call->out != Py_None && call->total != call->count + entry->outputs) return 0;
+    for (int output = 0; output < entry->outputs; output++)
+        if (call->out == Py_None ? PyTuple_GET_ITEM(entry->allocators, output) == Py_None
+                                 : !is_readable(call, call->count + output))
+            return 0;
     if (PyTuple_GET_SIZE(shape) > MAX_VIEW_RANK || (call->flat && launch_rank((Launch *)entry->launch) != 1))
         return 0;
     entry->rank = (int)PyTuple_GET_SIZE(shape);
     if (read_integers(shape, entry->shape, entry->rank) < 0) return -1;
-    if (read_integers(strides, entry->strides, entry->rank) < 0) return -1;
+    if (read_integers(steps, entry->steps, entry->rank) < 0) return -1;
     if ((entry->modes = PyList_New(0)) == NULL) return -1;
     for (int at = 0; at < call->count; at++)
         if (call->views[at].kind == VIEW_OTHER && PyList_Append(entry->modes, call->objects[at]) < 0) return -1;
@@ -256,22 +290,26 @@ static int fill_entry(Entry *entry, const Call *call, PyObject *positions, PyObj
 
 static PyObject *remember(PyObject *self, PyObject *arguments) {
     Function *function = (Function *)self;
-    PyObject *bound, *out, *launch, *positions, *allocator, *shape, *strides;
-    if (!PyArg_ParseTuple(arguments, "O!OO!OOO!O", &PyTuple_Type, &bound, &out, &LaunchType, &launch,
-                          &positions, &allocator, &PyTuple_Type, &shape, &strides))
+    PyObject *bound, *out, *launch, *positions, *allocators, *shape, *steps;
+    int is_single, needs_shapes;
+    if (!PyArg_ParseTuple(arguments, "O!OO!OO!O!Opp", &PyTuple_Type, &bound, &out, &LaunchType, &launch, &positions,
+                          &PyTuple_Type, &allocators, &PyTuple_Type, &shape, &steps, &is_single, &needs_shapes))
         return NULL;
     Call call;
     call.count = function->parameters;
     if (PyTuple_GET_SIZE(bound) != call.count) return PyErr_Format(PyExc_ValueError, "unbound arguments");
     for (int at = 0; at < call.count; at++) call.objects[at] = PyTuple_GET_ITEM(bound, at);
-    call.objects[call.count] = out;
+    spread_out(&call, out);
     make_key(function, &call);
+    if (needs_shapes && call.flat) Py_RETURN_NONE;
 
     Entry *entry = (Entry *)PyType_GenericAlloc(&EntryType, 0);
     if (entry == NULL) return NULL;
     entry->launch = Py_NewRef(launch);
-    entry->allocator = Py_NewRef(allocator);
-    int outcome = fill_entry(entry, &call, positions, shape, strides);
+    entry->allocators = Py_NewRef(allocators);
+    entry->outputs = (int)PyTuple_GET_SIZE(allocators);
+    entry->is_single = is_single;
+    int outcome = fill_entry(entry, &call, positions, shape, steps);
     if (outcome > 0) {
         if (PyDict_GET_SIZE(function->entries) >= MAX_ENTRIES) PyDict_Clear(function->entries);
         outcome = PyDict_SetItem(function->entries, entry->key, (PyObject *)entry);
@@ -337,8 +375,9 @@ static void function_dealloc(PyObject *self) {
 
 static PyObject *function_repr(PyObject *self) { return PyObject_Repr(((Function *)self)->dispatcher); }
 
-/* By name, as Python's own functions are pickled. */
-static PyObject *reduce(PyObject *self, PyObject *unused) { return PyObject_GetAttrString(self, "__qualname__"); }
+static PyObject *reduce(PyObject *self, PyObject *unused) {
+    return PyObject_CallMethod(((Function *)self)->dispatcher, "reduce", NULL);
+}
 
 /* Never binds. Having the slot makes inspect and help() treat the object as a routine. */
 static PyObject *function_get(PyObject *self, PyObject *instance, PyObject *owner) { return Py_NewRef(self); }
@@ -375,3 +414,10 @@ PyTypeObject ArrayFunctionType = {
     .tp_methods = methods,
     .tp_getset = properties,
 };
+
+/* Tracers such as torch.compile follow `__call__` only if it is Python. Calls themselves keep to the C slots. */
+PyObject *publish_call(PyObject *module, PyObject *function) {
+    if (PyDict_SetItemString(ArrayFunctionType.tp_dict, "__call__", function) < 0) return NULL;
+    PyType_Modified(&ArrayFunctionType);
+    Py_RETURN_NONE;
+}

@@ -13,7 +13,7 @@ struct Launch {
     PyObject_VAR_HEAD
     Kernel kernel;
     PyObject *owner; /* keeps the kernel's code loaded */
-    int operands;    /* the last is the output */
+    int operands;    /* the outputs come last, and only the very last is streamed */
     int rank;
     int64_t tile_rows, tile_columns;
     int64_t grain;       /* the fewest elements that are worth a thread */

@@ -15,7 +15,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define MAX_OPERANDS 32
+#define MAX_OPERANDS 80 /* for the gradient of a fused function with the most parameters and results */
 
 /* launch.c: a kernel and the loops around it. */
 
@@ -48,6 +48,7 @@ typedef struct {
 
 /* Never fails: whatever the fast path cannot read is VIEW_OTHER. */
 void view_read(PyObject *object, View *view);
+bool view_meets(const View *first, const View *second);
 bool view_overlaps(const View *input, const View *output);
 int view_note_write(PyObject *object, const View *view);
 PyObject *register_tensor_types(PyObject *module, PyObject *arguments);
@@ -55,6 +56,7 @@ PyObject *register_tensor_types(PyObject *module, PyObject *arguments);
 /* function.c: the callable that users hold. */
 
 extern PyTypeObject ArrayFunctionType;
+PyObject *publish_call(PyObject *module, PyObject *function);
 
 /* module.c */
 

@@ -22,13 +22,14 @@ typedef struct {
 #define DLPACK_CPU 1
 
 static struct {
-    PyObject *types, *on_write, *requires_grad, *is_neg, *storage_end;
+    PyObject *types, *on_write, *requires_grad, *is_neg, *storage_end, *is_grad_enabled;
     const ExchangeTable *table;
 } torch;
 
 PyObject *register_tensor_types(PyObject *module, PyObject *arguments) {
-    PyObject *types, *capsule, *on_write, *storage_end;
-    if (!PyArg_ParseTuple(arguments, "O!OOO", &PyTuple_Type, &types, &capsule, &on_write, &storage_end))
+    PyObject *types, *capsule, *on_write, *storage_end, *is_grad_enabled;
+    if (!PyArg_ParseTuple(arguments, "O!OOOO", &PyTuple_Type, &types, &capsule, &on_write, &storage_end,
+                          &is_grad_enabled))
         return NULL;
     const ExchangeTable *table = PyCapsule_GetPointer(capsule, "dlpack_exchange_api");
     if (table == NULL) return NULL;
@@ -39,6 +40,7 @@ PyObject *register_tensor_types(PyObject *module, PyObject *arguments) {
     torch.types = Py_NewRef(types);
     torch.on_write = Py_NewRef(on_write);
     torch.storage_end = Py_NewRef(storage_end);
+    torch.is_grad_enabled = Py_NewRef(is_grad_enabled);
     torch.table = table;
     Py_RETURN_NONE;
 }
@@ -95,8 +97,10 @@ static bool has_storage(PyObject *object, const View *view) {
 static void read_tensor(PyObject *object, View *view) {
     DLTensor tensor;
     /* DLPack says nothing of gradients, and exports a lazily negated tensor with the wrong sign. */
-    if (!is_false(PyObject_GetAttr(object, torch.requires_grad)) ||
-        !is_false(PyObject_CallMethodNoArgs(object, torch.is_neg)) || torch.table->describe(object, &tensor)) {
+    bool is_plain = is_false(PyObject_GetAttr(object, torch.requires_grad)) ||
+                    (!PyErr_Occurred() && is_false(PyObject_CallNoArgs(torch.is_grad_enabled)));
+    if (!is_plain || !is_false(PyObject_CallMethodNoArgs(object, torch.is_neg)) ||
+        torch.table->describe(object, &tensor)) {
         PyErr_Clear();
         return;
     }
@@ -155,13 +159,16 @@ void view_read(PyObject *object, View *view) {
     }
 }
 
+bool view_meets(const View *first, const View *second) {
+    uintptr_t first_low, first_high, second_low, second_high;
+    bounds(first, &first_low, &first_high);
+    bounds(second, &second_low, &second_high);
+    return first_high > second_low && second_high > first_low;
+}
+
 /* Whether writing `output` might change `input` before it is read. Python looks closer if so. */
 bool view_overlaps(const View *input, const View *output) {
-    if (input->kind != VIEW_ARRAY && input->kind != VIEW_TENSOR) return false;
-    uintptr_t input_low, input_high, output_low, output_high;
-    bounds(input, &input_low, &input_high);
-    bounds(output, &output_low, &output_high);
-    if (input_high <= output_low || output_high <= input_low) return false;
+    if ((input->kind != VIEW_ARRAY && input->kind != VIEW_TENSOR) || !view_meets(input, output)) return false;
     size_t size = sizeof(int64_t) * input->rank;
     bool in_place = input->data == output->data && input->item_size == output->item_size &&
                     input->rank == output->rank && memcmp(input->shape, output->shape, size) == 0 &&

@@ -1,0 +1,89 @@
+"""An entry point's arguments as a key for phase one: layouts and values, with no handle and no address."""
+
+import ctypes
+import operator
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import numpy as np
+
+from uncann.acl.calls import Failure, is_null, member
+from uncann.acl.constants import aclDataType
+from uncann.acl.tensors import Tensor, tensors
+from uncann.acl.values import SEQUENCES, scalars
+from uncann.base.errors import UncannError
+from uncann.base.status import ACLNN_ERR_PARAM_NULLPTR
+from uncann.engine.spellings import Parameter, Passed
+from uncann.ir.values import Number
+
+# A reader gets the parameter's name and its argument, and adds the tensors that it finds to a list.
+Found = list[Tensor | None]
+Reader = Callable[[str, Any, Found], Hashable]
+
+
+def _tensor(name: str, handle: Any, found: Found) -> Hashable:
+    found.append(tensor := tensors.get(name, handle))
+    return tensor.layout
+
+
+def _unused(name: str, handle: Any, found: Found) -> None:
+    found.append(None if is_null(handle) else tensors.get(name, handle))
+
+
+def _list(name: str, handle: Any, found: Found) -> Hashable:
+    members = SEQUENCES["TensorList"].get(name, handle)
+    return tuple(_tensor(f"{name}[{at}]", each, found) for at, each in enumerate(members))
+
+
+def _keyed(number: Number) -> Hashable:
+    """A float in hexadecimal, which tells the two zeros apart and lets NaN equal itself."""
+    return type(number), number.hex() if isinstance(number, float) else number
+
+
+def _real(name: str, given: Any, wanted: str = "a real number") -> float:
+    if not isinstance(given, int | float | np.floating | np.integer | np.bool_):
+        raise UncannError(f"{name!r} is of type {type(given).__name__}; allowed: {wanted}")
+    if isinstance(given, int) and given.bit_length() > 1023:
+        raise UncannError(f"{name!r} is too large for a double")
+    return float(given)
+
+
+def _integer(name: str, given: Any, found: Found) -> int:
+    try:
+        return operator.index(given)
+    except TypeError:
+        raise UncannError(f"{name!r} is of type {type(given).__name__}; allowed: an integer") from None
+
+
+def _text(name: str, given: Any, found: Found) -> str:
+    if given is None:
+        raise Failure(ACLNN_ERR_PARAM_NULLPTR, f"{name!r} is null; allowed: a string")
+    return given.decode(errors="replace") if isinstance(given, bytes) else str(given)
+
+
+_READERS: dict[Passed, Reader] = {
+    **dict.fromkeys((Passed.TENSOR, Passed.MASK, Passed.OUT, Passed.IN_PLACE), _tensor),
+    Passed.UNUSED: _unused,
+    Passed.LIST: _list,
+    Passed.SCALAR: lambda name, handle, found: _keyed(scalars.get(name, handle).number),
+    Passed.AXES: lambda name, handle, found: SEQUENCES["IntArray"].get(name, handle),
+    Passed.DTYPE: lambda name, given, found: member(name, given, aclDataType),
+    Passed.TEXT: _text,
+    Passed.BOOL: lambda name, given, found: bool(_real(name, given, "a bool")),
+    Passed.INT: _integer,
+    Passed.INT64: _integer,
+    Passed.FLOAT: lambda name, given, found: _keyed(ctypes.c_float(_real(name, given)).value),
+    Passed.DOUBLE: lambda name, given, found: _keyed(_real(name, given)),
+}
+
+
+def reader_for(parameter: Parameter) -> Reader:
+    read = _READERS[parameter.passed]
+
+    def read_optional(name: str, given: Any, found: Found) -> Hashable:
+        if not is_null(given):
+            return read(name, given, found)
+        found += [None] * (parameter.passed is Passed.TENSOR)
+        return None
+
+    return read_optional if parameter.is_optional else read

@@ -1,0 +1,86 @@
+"""Calls on Dask arrays: checked now, and computed block by block when Dask is asked to."""
+
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import dask.array as da
+import numpy as np
+
+from uncann.api.calls import Call, Outline
+from uncann.api.dispatch import Dispatcher
+from uncann.backends.cpu._launcher import ArrayFunction
+from uncann.base.errors import UncannTypeError, UncannValueError
+from uncann.engine import layout
+from uncann.engine.operands import Operand
+from uncann.engine.views import View
+from uncann.interop import kinds
+from uncann.interop.arrays import to_numpy_dtype
+
+
+def _describe(name: str, argument: Any) -> Operand | None:
+    if not isinstance(argument, da.Array):
+        if not isinstance(argument, np.ndarray | np.generic | int | float | list | tuple):
+            raise UncannTypeError(f"{name!r} is of type {type(argument).__name__}; beside a Dask array, use NumPy's")
+        return None
+    # Its empty example block shows the dtype, and whether the blocks are masked or not NumPy's at all.
+    example = argument._meta
+    if not isinstance(example, np.ndarray | np.generic):
+        raise UncannTypeError(f"{name!r} has blocks of type {type(example).__name__}; allowed: NumPy arrays")
+    dtype = kinds.library_of(name, example).read(name, example).dtype
+    return Operand(name, dtype, argument.shape, (0,) * argument.ndim, 0, None)
+
+
+def _lined_up(array: Any, view: View) -> Any:
+    followed = [axis % array.ndim for axis in view.axes if axis is not None]
+    dropped = [axis for axis in range(array.ndim) if axis not in followed]
+    index = (*[0] * len(dropped), *(None if axis is None else slice(None) for axis in view.axes))
+    return da.broadcast_to(array.transpose(*dropped, *followed)[index] if array.ndim else array, view.shape)
+
+
+@dataclass(frozen=True)
+class _Task:
+    function: ArrayFunction
+    fixed: list[Any]  # the arguments, with None for those that come in blocks
+    positions: list[int]  # of those
+    is_lined_up: bool
+
+    def __call__(self, *blocks: Any) -> Any:
+        given, dispatcher = list(self.fixed), self.function._dispatcher
+        for position, block in zip(self.positions, blocks, strict=True):
+            given[position] = np.asanyarray(block)
+        if self.is_lined_up:
+            return Call(dispatcher.function, given, None, is_lined_up=True).run()
+        return dispatcher.call_in_order(given)
+
+
+def apply(dispatcher: Dispatcher, given: Sequence[Any], out: Any) -> Any:
+    if out is not None:
+        raise UncannTypeError("'out' cannot be used with Dask arrays, which are computed later; use dask.array.store")
+    outline = Outline(dispatcher.function, given, _describe)
+    # A length is NaN until Dask has computed it.
+    layout.broadcast_shape(
+        [each._replace(shape=tuple(n if n == n else 1 for n in each.shape)) for each in outline.inputs]
+    )
+    fixed, arrays = list(given), {}
+    for at, (position, operand) in enumerate(zip(outline.arguments.positions, outline.inputs, strict=True)):
+        if isinstance(given[position], da.Array) or operand.shape:
+            array = da.asarray(given[position])
+            arrays[position], fixed[position] = (
+                _lined_up(array, outline.views[at]) if at in outline.views else array,
+                None,
+            )
+
+    rank = max(array.ndim for array in arrays.values())
+    indexed = [each for array in arrays.values() for each in (array, tuple(range(rank - array.ndim, rank)))]
+    task = _Task(dispatcher.array_function, fixed, list(arrays), outline.trace.with_views is not None)
+    examples = [np.empty((0,) * rank, to_numpy_dtype(dtype)) for dtype in outline.trace.dtypes]
+    try:
+        whole = da.blockwise(task, tuple(range(rank)), *indexed, meta=examples[0], token=dispatcher.function.name)
+    except ValueError as error:
+        raise UncannValueError(f"Dask cannot line the blocks up: {error}") from error
+    if outline.trace.is_single:
+        return whole
+    # Each block of `whole` is a tuple, so one pass makes all the results.
+    return tuple(whole.map_blocks(operator.getitem, at, meta=example) for at, example in enumerate(examples))

@@ -1,0 +1,114 @@
+"""Phase one for a call on arrays: the plan, and the memory that it will fill."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from uncann.api.arguments import read_arguments
+from uncann.backends.cpu._launcher import ArrayFunction
+from uncann.base.dtypes import DType
+from uncann.base.errors import UncannTypeError
+from uncann.engine import layout
+from uncann.engine.operands import Operand
+from uncann.engine.plans import Plan
+from uncann.engine.signatures import ElementFunction
+from uncann.engine.views import through
+from uncann.interop import kinds
+from uncann.interop.library import Allocator, Library
+
+
+class Outline:
+    """All that follows from the arguments' dtypes and shapes."""
+
+    def __init__(
+        self,
+        function: ElementFunction,
+        given: Sequence[Any],
+        describe: Callable[[str, Any], Operand | None] | None = None,
+        *,
+        is_lined_up: bool = False,
+    ) -> None:
+        self.arguments = read_arguments(function, given, describe)
+        self.trace = function.trace(self.arguments.values)
+        self.views = {} if is_lined_up else function.views(self.trace, self.arguments.values)
+        self.inputs = through(self.views, self.arguments.inputs)
+
+    def shape_and_steps(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """Of a new result, with its strides in elements."""
+        shape = layout.broadcast_shape(self.inputs)
+        return shape, layout.dense_strides(
+            shape, 1, [each for at, each in enumerate(self.inputs) if at not in self.views]
+        )
+
+    def spread(self, out: Any) -> list[tuple[str, Any]]:
+        """A name, and an array or None, for each result."""
+        count = len(self.trace.dtypes)
+        if self.trace.is_single:
+            return [("out", out)]
+        if out is not None and not (isinstance(out, tuple | list) and len(out) == count):
+            raise UncannTypeError(f"'out' must be a tuple of {count}, one for each result")
+        return [(f"out[{at}]", None if out is None else out[at]) for at in range(count)]
+
+    def pack(self, results: Sequence[Any]) -> Any:
+        return results[0] if self.trace.is_single else tuple(results)
+
+
+class _Output(NamedTuple):
+    library: Library
+    memory: Any
+    operand: Operand
+    is_new: bool
+
+
+class Call(Outline):
+    def __init__(
+        self,
+        function: ElementFunction,
+        given: Sequence[Any],
+        out: Any,
+        stored: Sequence[DType] | None = None,
+        *,
+        is_lined_up: bool = False,
+    ) -> None:
+        """`stored` replaces the dtypes of new results."""
+        super().__init__(function, given, is_lined_up=is_lined_up)
+        self._shape, self._steps = self.shape_and_steps()
+        self._needs_shapes = function.has_views
+        pairs = zip(self.spread(out), stored or self.trace.dtypes, strict=True)
+        self.outputs = [self._output(name, memory, dtype) for (name, memory), dtype in pairs]
+        self.plan = Plan(self.trace, self.inputs, [each.operand for each in self.outputs])
+
+    def _output(self, name: str, memory: Any, dtype: DType) -> _Output:
+        if memory is not None:
+            library = kinds.library_of(name, memory)
+            return _Output(library, memory, library.read_output(name, memory), False)
+        library, strides = self.arguments.library, tuple(step * dtype.size for step in self._steps)
+        return _Output(library, *library.allocate(name, dtype, self._shape, strides), True)
+
+    @property
+    def allocators(self) -> tuple[Allocator | None, ...]:
+        return tuple(each.library.allocator(each.operand.dtype) if each.is_new else None for each in self.outputs)
+
+    def run(self) -> Any:
+        for library, memory, _, is_new in self.outputs:
+            if not is_new:
+                library.note_write(memory)
+        self.plan.run()
+        return self.pack(
+            [each.finish(memory, to.dtype) if is_new else memory for each, memory, to, is_new in self.outputs]
+        )
+
+    def teach(self, function: ArrayFunction, given: tuple[Any, ...], out: Any) -> None:
+        """Let the fast path do the next call like this one."""
+        plan, arguments = self.plan, self.arguments
+        if arguments.repeatable and not plan.is_empty and not plan.workspace_size:
+            function._remember(
+                given,
+                out,
+                plan.loop.compile(),
+                arguments.positions,
+                self.allocators,
+                self._shape,
+                self._steps,
+                self.trace.is_single,
+                self._needs_shapes,
+            )

@@ -1,0 +1,50 @@
+"""Array functions whose operands are not simply their arguments."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from uncann.api.dispatch import Dispatcher
+from uncann.api.functions import FUNCTIONS
+from uncann.api.tracing import Traced
+from uncann.backends.cpu._launcher import ArrayFunction
+from uncann.base.errors import UncannError, UncannTypeError
+from uncann.engine.declarations import Folded
+from uncann.ops import OPERATORS
+from uncann.ops.copying import diagonal_mask
+
+
+@functools.cache
+def folded(name: str, count: int) -> ArrayFunction:
+    return Dispatcher(Folded(OPERATORS[name], count), key=f"{name}*{count}").array_function
+
+
+def _over_a_list(name: str, operator: str, summary: str) -> Callable[..., Any]:
+    def function(tensors: Sequence[Any], *, out: Any = None) -> Any:
+        if not isinstance(tensors, list | tuple):
+            raise UncannTypeError(f"{name}: 'tensors' is of type {type(tensors).__name__}; allowed: a list of arrays")
+        try:
+            Folded.check_count(len(tensors))
+        except UncannError as error:
+            raise error.within(name) from None
+        return folded(operator, len(tensors))(*tensors, out=out)
+
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = f"The {summary} of the arrays in a list, element by element, in one pass."
+    return function
+
+
+add_n = _over_a_list("add_n", "add", "sum")
+max_n = _over_a_list("max_n", "maximum", "greatest")
+min_n = _over_a_list("min_n", "minimum", "least")
+
+
+def fill_diagonal(input: Any, fill_value: Any, wrap: bool = False, *, out: Any = None) -> Any:
+    """`input` with `fill_value` on its diagonal. With `wrap`, a tall matrix's starts again after each square."""
+    try:
+        if isinstance(input, Traced):
+            raise UncannTypeError("a traced value has no shape; pass the diagonal in as a mask, for masked_fill")
+        mask = diagonal_mask(tuple(input.shape if hasattr(input, "shape") else FUNCTIONS["clone"](input).shape), wrap)
+    except UncannError as error:
+        raise error.within("fill_diagonal") from None
+    return FUNCTIONS["masked_fill"](input, mask, fill_value, out=out)

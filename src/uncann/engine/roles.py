@@ -1,0 +1,54 @@
+"""What an operator's parameter takes. Its annotation in the body says which."""
+
+import inspect
+from collections.abc import Hashable
+from enum import Enum, auto
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, get_args, get_origin
+
+from uncann.base.dtypes import DType
+from uncann.engine.operands import Shape
+from uncann.ir.values import Value
+
+
+class Role(Enum):
+    OPERAND = auto()  # an array or a scalar, promoted with the other operands
+    # These take no part in promotion.
+    CONDITION = auto()  # bool
+    COEFFICIENT = auto()  # cast to the operands' working dtype, but never from a float to an integer
+    LIMIT = auto()  # the same, and a float is truncated for integer operands
+    CONVERTED = auto()  # cast to the result's dtype, whatever it is
+    PRECISE = auto()  # a Python number, as a float64 that is read at run time
+    TOLERANCE = auto()  # the same, and not negative
+    # Modes: the body gets the argument itself, and each one has code of its own.
+    FLAG = auto()
+    DTYPE = auto()
+    INTEGER = auto()
+    AXES = auto()
+    CHOICE = auto()
+
+
+MODES = (Role.FLAG, Role.DTYPE, Role.INTEGER, Role.AXES, Role.CHOICE)
+
+Condition: TypeAlias = Annotated[Value, Role.CONDITION]
+Converted: TypeAlias = Annotated[Value, Role.CONVERTED]
+# Each is a Value in the body, and a number as a default.
+Coefficient: TypeAlias = Annotated[Any, Role.COEFFICIENT]
+Limit: TypeAlias = Annotated[Any, Role.LIMIT]
+Precise: TypeAlias = Annotated[Any, Role.PRECISE]
+Tolerance: TypeAlias = Annotated[Any, Role.TOLERANCE]
+
+_PLAIN = {Value: Role.OPERAND, Value | None: Role.OPERAND, bool: Role.FLAG, int: Role.INTEGER}
+_PLAIN |= {DType: Role.DTYPE, Shape: Role.AXES}
+
+
+class Usage(NamedTuple):
+    role: Role
+    is_optional: bool  # None is allowed, as a mode
+    choices: tuple[Hashable, ...] = ()
+
+    @classmethod
+    def of(cls, parameter: inspect.Parameter) -> "Usage":
+        annotation, is_optional = parameter.annotation, parameter.default is None
+        if get_origin(annotation) is Literal:
+            return cls(Role.CHOICE, is_optional, get_args(annotation))
+        return cls(_PLAIN.get(annotation) or annotation.__metadata__[0], is_optional)

@@ -1,0 +1,86 @@
+"""How an operator is spelled in aclnn, and what its entry points accept."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+from uncann.base.dtypes import BFLOAT16, DType
+from uncann.base.socs import Family
+
+
+class Passed(Enum):
+    """What an entry point's parameter is. A declaration writes the name in lower case, and nothing for a tensor."""
+
+    TENSOR = auto()
+    MASK = auto()  # a tensor of bool or uint8
+    UNUSED = auto()  # a tensor that nothing looks at
+    OUT = auto()
+    IN_PLACE = auto()
+    LIST = auto()  # of tensors, which the operator folds
+    SCALAR = auto()
+    AXES = auto()  # an array of integers
+    DTYPE = auto()
+    TEXT = auto()
+    BOOL = auto()
+    INT = auto()
+    INT64 = auto()
+    FLOAT = auto()
+    DOUBLE = auto()
+
+
+class Parameter(NamedTuple):
+    name: str
+    passed: Passed
+    is_optional: bool = False
+
+
+class Aclnn(NamedTuple):
+    """Entry points of an operator that accept the same dtypes.
+
+    `calls` is like "[Inplace]Adds(self, scalar other); InplaceZero(selfRef)". The brackets give both forms, and `?`
+    marks what may be null. `out` is added at the end unless it is written. The parameters are the operator's
+    leading ones, in order, or else `prepare` makes those from them.
+    """
+
+    calls: str
+    dtypes: tuple[DType, ...]  # on Atlas A2 and A3
+    headers: str = ""  # without aclnn_ and .h; by default each call's own name in snake case
+    families: tuple[Family, ...] = tuple(Family)
+    out_dtypes: tuple[DType, ...] | None = None  # by default the same
+    mixed_dtypes: bool = True  # whether the inputs may differ, and `out` be anything the result casts to
+    broadcasts: bool = True
+    only_nd_format: bool = False
+    is_assumed: bool = False  # the manual's list of dtypes was not found
+    prepare: Callable[..., Sequence[Any]] | None = None
+
+    def dtypes_on(self, family: Family, *, out: bool = False) -> tuple[DType, ...]:
+        offered = ((out and self.out_dtypes) or self.dtypes) if family in self.families else ()
+        return tuple(dtype for dtype in offered if dtype is not BFLOAT16 or family.has_bfloat16)
+
+    def entry_points(self) -> Iterator["EntryPoint"]:
+        for both, name, listed in re.findall(r"(\[Inplace\])?(\w+)\((.*?)\)", self.calls):
+            parameters = list(map(_parameter, listed.split(", ")))
+            stems = self.headers.split() or [
+                re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name.removeprefix("Inplace")).lower()
+            ]
+            headers = tuple(f"aclnn_{stem}.h" for stem in stems)
+            if not name.startswith("Inplace"):
+                out = [] if any(each.passed is Passed.OUT for each in parameters) else [Parameter("out", Passed.OUT)]
+                yield EntryPoint(f"aclnn{name}", (*parameters, *out), headers, self)
+            if both or name.startswith("Inplace"):
+                in_place = (Parameter("selfRef", Passed.IN_PLACE), *parameters[1:])
+                yield EntryPoint(f"aclnnInplace{name.removeprefix('Inplace')}", in_place, headers, self)
+
+
+class EntryPoint(NamedTuple):
+    name: str
+    parameters: tuple[Parameter, ...]
+    headers: tuple[str, ...]
+    rules: Aclnn
+
+
+def _parameter(text: str) -> Parameter:
+    kind, _, name = text.rpartition(" ")
+    passed = Passed.OUT if name == "out" else Passed[kind.upper() or "TENSOR"]
+    return Parameter(name.removesuffix("?"), passed, name.endswith("?"))
