@@ -1,5 +1,6 @@
 """Blocks take turns, in a fixed order, and change only where one has to wait for another."""
 
+import ctypes
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -21,6 +22,8 @@ class _Follower:
 
     def _main(self, run: Callable[[], None]) -> None:
         self._go.acquire()
+        # In a program that has LeakSanitizer, what Python allocates on a new thread would look like a leak.
+        getattr(ctypes.CDLL(None), "__lsan_disable", int)()
         try:
             run()
         except BaseException as error:
