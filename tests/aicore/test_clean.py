@@ -34,6 +34,18 @@ def test_garbage_lanes_through_compare_logic_select_and_cast():
     assert run(body, 5).tolist() == [-1, -1, 3, 4, -1]
 
 
+def test_integers_that_are_cleared_by_arithmetic():
+    def body(x, y):
+        a, b, total = ub("int32"), ub("int32"), ub()
+        asc.sub(a, a, a, 64)
+        asc.muls(b, b, 0, 64)
+        asc.add(a, a, b, 64)
+        asc.cast(total, a, asc.RoundMode.CAST_NONE, 64)
+        store(y, total)
+
+    assert not run(body).any()
+
+
 def test_garbage_that_a_select_or_a_mask_discards():
     def body(x, y):
         a, mask, garbage = load(x), ub("uint16", 16), ub()

@@ -38,6 +38,11 @@ KERNEL(garbage_through_scalar_arithmetic, 1) {
     for (int at = 0; at < LENGTH; ++at) y.SetValue(at, 2 * fresh.GetValue(at) + 1);  // error uninitialized 0
 }
 
+KERNEL(garbage_that_is_read_and_dropped, 1) {
+    ub<int32_t>().GetValue(0);  // warning uninitialized 0
+    for (int at = 0; at < LENGTH; ++at) y.ReinterpretCast<int32_t>().SetValue(at, -1);
+}
+
 KERNEL(garbage_through_an_integer, 1) {
     const LocalTensor<int32_t> fresh = ub<int32_t>();
     for (int at = 0; at < LENGTH; ++at) y.ReinterpretCast<int32_t>().SetValue(at, fresh.GetValue(at));  // error uninitialized 0

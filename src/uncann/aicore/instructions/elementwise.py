@@ -77,11 +77,21 @@ def _compute_lanes(
         operands.append((scalar.raw, read[0][1] if read else dst.dtype, True))
         if scalar.doubts is not None:
             doubts = worst_of(doubts, np.full(count, scalar.doubts[0]))
+    if doubts is not None and not dst.dtype.is_float and _gives_zero(instruction.name, inputs, scalar):
+        doubts = None
     raw = evaluate(instruction.meaning, operands, dst.dtype, count)
     if doubts is not None and instruction.name in ("And", "Or", "Not"):
         dst.write(core, written, Data(raw, _bit_doubts(instruction.name, [data for data, _ in read])))
     else:
         dst.write(core, written, Data.of_lanes(raw, doubts))
+
+
+def _gives_zero(name: str, inputs: Sequence[tuple[LocalTensor, Region]], scalar: Data | None) -> bool:
+    """Kernels clear integers by `x - x` and `x * 0`, whatever they held."""
+    if name == "Sub":
+        (_, left), (_, right) = inputs
+        return np.array_equal(left.addresses(), right.addresses())
+    return name == "Muls" and scalar is not None and scalar.doubts is None and not scalar.raw.any()
 
 
 def _bit_doubts(name: str, sources: Sequence[Data]) -> Doubts:

@@ -7,20 +7,21 @@ import numpy as np
 
 from uncann.aicore import scalars, shortcuts
 from uncann.aicore.core import Core
-from uncann.aicore.data import Data
+from uncann.aicore.data import POISON, Data
 from uncann.aicore.findings import ALL_BITS, Rule, Site
 from uncann.aicore.garbage import lose_track
 from uncann.aicore.global_memory import Allocation
 from uncann.aicore.pipes import S
 from uncann.aicore.tensors import GlobalTensor, LocalTensor
 from uncann.backends.cpu._launcher import address_of
-from uncann.base.dtypes import UINT8
+from uncann.base.dtypes import UINT8, Kind
 from uncann.sdk.kernels import wire
 from uncann.sdk.kernels.words import Words
 
 _KEY = ["file", "line", "end", "origin", "kind", "access"]
 _BYTES = wire.DTYPES.index(UINT8)
 _INLINE_READS = 200  # take about as long as one through the model
+_SELDOM = 0xD3  # the low byte of -45
 
 
 class ScalarUnit:
@@ -32,7 +33,8 @@ class ScalarUnit:
         self._held: tuple[Data, Site] | None = None
         block.runs = address_of(self._runs)
 
-    def get_value(self, tensor: Any, _: int) -> int:
+    def get_value(self, tensor: Any, was_seen: int) -> int:
+        """The kernel has seen the bytes already if it came by a reference."""
         core = self._core
         core.begin("GetValue", S)
         data = tensor._load(core, tensor.address, tensor.dtype.size)
@@ -41,7 +43,12 @@ class ScalarUnit:
         # The valid bits of a mask are not garbage, and the others are seldom looked at.
         if data.doubts is not None and (data.doubts & ALL_BITS == ALL_BITS).all():
             self.drop_held()
-            self._held, core.escaped = (Data(data.raw.copy(), data.doubts.copy()), core.site), int(data.doubts.max())
+            raw, core.escaped = data.raw.copy(), int(data.doubts.max())
+            # Fresh memory is an integer's -1, which kernels store of their own accord too.
+            is_fresh = (raw == POISON).all() and core.findings.cause_of(core.escaped).is_harmful
+            if is_fresh and tensor.dtype.kind is Kind.INTEGER and not was_seen:
+                raw[0], bits = _SELDOM, bits - POISON + _SELDOM
+            self._held = Data(raw, data.doubts.copy()), core.site
             self._block.watched_bits, self._block.watched_size, self._block.has_escaped = bits, len(data.raw), True
         self._grant(tensor)
         return bits

@@ -78,13 +78,13 @@ uint64_t ask_model(Site site, const char *name, const Word &tensor, int64_t addr
     return call_model(site, name, arguments, 2).first;
 }
 
-void load(Block &block, Site site, const Word &tensor, int64_t address, int64_t size, void *value) {
+void load(Block &block, Site site, const Word &tensor, int64_t address, int64_t size, void *value, bool was_seen = false) {
     const Located place = locate(block, tensor, address, size);
     if (place.bytes != nullptr && place.allows(READABLE, size)) {
         memcpy(value, place.bytes, size);
         return note(block, site, tensor, address, size, LOAD);
     }
-    const uint64_t bits = ask_model(site, "GetValue", tensor, address, 0);
+    const uint64_t bits = ask_model(site, "GetValue", tensor, address, was_seen);
     memcpy(value, &bits, size);
 }
 
@@ -132,7 +132,7 @@ void settle_references() {
             memcpy(bytes, &before, size);
             store(block, site, tensor, address, size, &now);
         } else {
-            load(block, site, tensor, address, size, &now);
+            load(block, site, tensor, address, size, &now, true);
         }
     }
 }
