@@ -8,6 +8,7 @@ import pytest
 from tests.sdk.conftest import ROOT
 from tests.sdk.test_programs import PROGRAMS, promised, scenarios
 from uncann.aicore.findings import Rule
+from uncann.sdk.kernels.refusals import refusals
 
 ARTICLE = ROOT.parent / "shared/programs/sigmoid.cpp"
 EXAMPLE = ROOT / "examples/cpp/direct_launch"
@@ -150,7 +151,8 @@ def test_the_published_program(uncann, tmp_path):
         ("AscendC::MicroAPI::RegTensor<float> lanes;", "MicroAPI is part of the register-level API"),
         ('#include "atvoss/broadcast/broadcast_sch.h"', "atvoss is part of BroadcastSch"),
         ("l0op::Contiguous(0, 0);", "l0op is part of l0op"),
-        ("ge::Graph graph;", "Graph is part of graph mode"),
+        ("ge::Graph graph;", "ge::Graph is part of graph mode"),
+        ("AscendC::SoftMaxTiling rows;", "SoftMaxTiling is part of the rest of the vector library"),
     ],
 )
 def test_what_is_not_modelled(uncann, tmp_path, code, words):
@@ -158,6 +160,13 @@ def test_what_is_not_modelled(uncann, tmp_path, code, words):
     status, _, errors = uncann("run", "main.cpp")
     assert status == 2
     assert f"main.cpp:4: error: {words}" in errors
+
+
+def test_a_mistake_near_a_name_that_is_not_modelled():
+    printed = """main.cpp: In member function 'void Kernel::LoadData()':
+main.cpp:5:9: error: 'LoadDate' was not declared in this scope; did you mean 'LoadData'?
+main.cpp:6:9: error: no matching function for call to 'Kernel::LoadData(int)'"""
+    assert refusals([__file__], printed) == []
 
 
 def test_an_assert_that_a_card_never_compiles(uncann, tmp_path):

@@ -84,6 +84,13 @@ def test_a_tiling_function_that_crashes(changed):
         load_operator(changed("(length + tile - 1) / tile", "tile / (length - 100)"))(x, x)
 
 
+def test_a_kernel_function_without_its_return(changed):
+    x = np.ones(100, np.float32)
+    project = changed("Mul(out", "[]() -> int {}(), AscendC::Mul(out")
+    with pytest.raises(asc.KernelError, match=r"squared_error.cpp:29: .* without returning its value"):
+        load_operator(project)(x, x)
+
+
 def test_the_example_through_aclnn(uncann):
     status, output, errors = uncann("run", "--op", EXAMPLE, EXAMPLE / "main.cpp", "--strict", "--show-tiling")
     assert (status, output.split()) == (0, promised(EXAMPLE / "main.cpp"))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from uncann.sdk import toolchain
 from uncann.sdk.kernels.refusals import refusals
-from uncann.sdk.kernels.rewriting import KERNEL_MARK, rewritten
+from uncann.sdk.kernels.rewriting import KERNEL_MARK, rewritten, with_choices_promoted
 from uncann.sdk.preprocessing import as_operand, preprocess
 from uncann.sdk.toolchain import BuildError
 
@@ -31,6 +31,8 @@ _OF_PREPROCESSOR = ("-I", "-D", "-U", "-i", "-M", "-Wp,")
 # Kernels are written for another compiler, which allows these things and warns of others.
 _LENIENT_GCC = ("-fpermissive", "-Wno-narrowing", "-Wno-error", "-Wno-implicit-fallthrough")
 _LENIENT_CLANG = ("-Wno-c++11-narrowing", "-Wno-error", "-Wno-parentheses-equality", "-Wno-unused-value")
+# An optimiser takes a missing `return` for a path that never runs, and the findings would then make no sense.
+_TRAP_AT_MISSING_RETURN = ("-fsanitize=return", "-fsanitize-undefined-trap-on-error")
 
 
 def joined(words: Iterable[str]) -> list[str]:
@@ -59,6 +61,9 @@ class Translation:
         try:
             return self._compile(target)
         except BuildError as error:
+            if (promoted := with_choices_promoted(self.text, error.printed)) != self.text:
+                self.text = promoted
+                return self.compile(target)
             # A card's build never compiles what is inside ASSERT, so that need not be valid.
             if b"uncann::require(" in self.text and not any(
                 "ASCENDC_CPU_DEBUG" in word or "WITHOUT_ASSERT" in word for word in self._command
@@ -76,6 +81,8 @@ class Translation:
         command = [word for word in self._command if not word.startswith(_OF_PREPROCESSOR)]
         if self._is_kernel:
             command += _LENIENT_CLANG if re.search(rb'^# 1 "<built-in>" 1', self.text, re.MULTILINE) else _LENIENT_GCC
+            if not any(word.startswith("-fsanitize") for word in command):
+                command += _TRAP_AT_MISSING_RETURN
         with tempfile.NamedTemporaryFile(suffix=".i") as file:
             file.write(self.text)
             file.flush()

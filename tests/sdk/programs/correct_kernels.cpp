@@ -98,6 +98,30 @@ RESULT(library_calls_and_a_pipe_that_is_never_used, 1, at * at) {
     store(y, result);
 }
 
+// A card has no math library for this to clash with.
+__aicore__ inline float floor(float number) { return int(number); }
+
+RESULT(scalar_arithmetic_as_on_a_card, 2, at < 100 ? 1.5 : at < 200 ? at / 2 : 0) {
+    for (int at = block_idx * LENGTH / block_num; at < (block_idx + 1) * LENGTH / block_num; ++at) {
+        half number = x.GetValue(at);
+        const volatile half kept = number++;
+        const half chosen = at >= 200 ? 0
+                                      : at < 100 ? kept : std::is_same_v<half, float> ? 1 : floor(kept / 2);
+        y.SetValue(at, at < 100 ? abs(min(chosen, -1.5f)) + FLT_MIN : chosen);
+    }
+}
+
+RESULT(structs_in_bare_braces, 1, at < 5) {
+    const LocalTensor<float> tensor = ub();
+    TQueSync<PIPE_MTE2, PIPE_V> loaded;
+    DataCopyPad(tensor, x, {1, 4, 0, 0}, {true, 0, 7, 0});
+    loaded.SetFlag(0), loaded.WaitFlag(0);
+    Exp<float, 15>(tensor, tensor, 5);
+    Duplicate(tensor[8], 0, LENGTH - 8);
+    PipeBarrier<PIPE_ALL>();
+    DataCopyPad(y, tensor, {1, 4 * LENGTH, 0, 0});
+}
+
 KERNEL(printing, 1) {
     AscendC::printf("%d %ld %u %.2f %5s %x %%\n", int64_t(1) << 40, -1, uint8_t(200), half(1.5), "text", -1);
     const uint32_t shape[] = {2, 2};

@@ -10,28 +10,38 @@ from uncann.aicore.findings import Finding, Rule, Severity
 from uncann.base import text
 
 _FEATURES = {
-    "the Cube unit and Matmul": r"Matmul(?:Type|Impl|ApiTiling|Config)?|matmul(?=::|;)|matmul_tiling|REGIST_MATMUL_OBJ|"
+    "the Cube unit and Matmul": r"Matmul(?:Type|Impl|ApiTiling|Config)?|matmul(?:_tiling)?(?=::)|REGIST_MATMUL_OBJ|"
     r"TCubeTiling|MultiCoreMatmulTiling|Mmad|MmadParams|LoadData\w*|Fixpipe\w*|Nd2NzParams|CubeResGroupHandle|Conv3D|"
     r"CrossCore(?:Set|Wait)Flag|(?<=Position::)(?:A1|A2|B1|B2|C1|C2|CO1|CO2|TSCM)",
     "the register-level API": r"MicroAPI|RegTensor|MaskReg|__VEC_SCOPE__|__simd_vf__|__simd_callee__|VF_CALL|Simt",
     "BroadcastSch and the other schedule templates": r"BroadcastSch|ElementwiseSch|BroadcastBaseTiling|DAGSch|atvoss",
     "l0op and hand-written aclnn code": r"l0op|aclnn_kernels|opdev(?=/(?!op_errno))|CREATE_EXECUTOR",
-    "graph mode": r"(?<=ge::)(?:Graph|Session|Operator)|ge_api|operator_reg|operator_factory|"
+    "graph mode": r"ge::(?:Graph|Session|Operator)|ge_api|operator_reg|operator_factory|"
     r"REG_OP|aclmdl\w+|aclgrph\w+",
     "sorting": r"Sort32|Sort|MrgSort\w*|RpSort16|TopK|ProposalConcat|ProposalExtract",
     "communication between cards": r"Hccl\w*|hccl",
+    "the rest of the vector library": r"Log2|Log10|Rint|Subs|Divs|SubRelu|FusedMulAddRelu|MulCast|(?:Add|Sub)ReluCast|"
+    r"CastDeq|AddDeqRelu|[GS]etCmpMask|SetPadValue|Transpose|TransDataTo5HD\w*|Scatter|Gatherb|RepeatReduceSum|GetAccVal|"
+    r"GetReduceMaxMinCount|Pattern(?=::)|Mean(?:Params)?|CumSum\w*|SwiGLU|GeGLU|ReGlu|SelectWithBytesMask\w*|DropOut\w*|"
+    r"(?:Simple|Log)?Soft[Mm]ax\w*|(?:Layer|Rms|Batch|Group|Deep)Norm\w*|Ascend(?:Anti|De)?[Qq]uant|PopStackBuffer",
 }
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
+# Only where a lookup failed, since the user's own functions have such names too.
+_UNKNOWN = re.compile(
+    r"error: ((?=.*(?:declared|not a member|no (?:member|type|template) named|not name a|not a (?:namespace|template)|"
+    r"unknown type|No such file|not found))[^;\n]*)"
+)
 
 
 def refusals(files: Iterable[str], printed: str) -> list[Finding]:
-    """The first use of each such feature that the compiler's messages mention."""
+    """The first use of each such feature that the compiler did not know."""
     found: dict[str, Finding] = {}
+    unknown = set(re.findall(r"\w+", " ".join(_UNKNOWN.findall(printed))))
     for file in files:
         with contextlib.suppress(OSError):
             code = _COMMENT.sub(lambda each: "\n" * each[0].count("\n"), text.decoded(Path(file).read_bytes()))
             for feature, pattern in _FEATURES.items():
-                uses = (use for use in re.finditer(rf"\b(?:{pattern})\b", code) if re.search(rf"\b{use[0]}\b", printed))
+                uses = (use for use in re.finditer(rf"\b(?:{pattern})\b", code) if unknown & set(use[0].split("::")))
                 if feature not in found and (use := next(uses, None)):
                     message = f"{use[0]} is part of {feature}, which uncann does not model"
                     line = code.count("\n", 0, use.start()) + 1

@@ -3,12 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 
 from uncann.sdk.interpreter import c_string
 
 KERNEL_MARK = "__uncann_global__"  # what `__global__` is defined as
 
-_MARKER = re.compile(r'^# \d+ "(?:[^"\\]|\\.)*"([ \d]*)$', re.MULTILINE)
+_MARKER = re.compile(r'^# (\d+) "(?:[^"\\]|\\.)*"([ \d]*)$', re.MULTILINE)
 _LITERAL = re.compile(
     r"""R"([^ ()\\\n]*)\(.*?\)\1"|"(?:[^"\\\n]|\\.)*"|(?<![\w'])(?:u8|[uUL])?'(?:[^'\\\n]|\\.)+'|^#.*?$""",
     re.DOTALL | re.MULTILINE,
@@ -23,6 +24,9 @@ _DECLARATOR = r"(\w+)\s*(?:\[[^\[\]]*\]\s*)*(?:=\s*[^,;{}()]*|=?\s*\{[^{};()]*\}
 _MEMBER = re.compile(
     rf"\s*(?!(?:static|using|typedef|friend|enum|struct|class|union)\b)(?:[\w:]+\s+)+({_DECLARATOR}(?:,\s*{_DECLARATOR})*)"
 )
+# What g++ and clang++ say of `condition ? half : 0`.
+_MIXED_CHOICE = re.compile(r":(\d+):\d+: error: (?:operands to .?\?:|conditional expression is ambiguous).*Narrow<")
+_CHOICE_MARKS = re.compile(r"::|[?:()\[\]{}]")
 
 Edit = tuple[int, int, str]
 
@@ -33,7 +37,7 @@ def _masked(text: str) -> str:
     for marker in (*_MARKER.finditer(text), None):
         stop = len(text) if marker is None else marker.end()
         parts.append(" " * (stop - at) if is_system else _LITERAL.sub(lambda each: " " * len(each[0]), text[at:stop]))
-        at, is_system = stop, marker is not None and "3" in marker[1]
+        at, is_system = stop, marker is not None and "3" in marker[2]
     return "".join(parts)
 
 
@@ -140,6 +144,30 @@ def _fields(name: str, body: str, is_public: bool) -> str:
         f' extern "C++" {{ template <typename UncannPrinter> void uncann_fields(const struct {name} &uncann_all, '
         f"UncannPrinter &uncann_print) {{ {calls} }} }}"
     )
+
+
+def _colon(code: str, question: int) -> int:
+    """The position of the colon that belongs to a question mark, or -1."""
+    depth = 0
+    for mark in _CHOICE_MARKS.finditer(code, question):
+        depth += (mark[0] in "?([{") - (mark[0] in ":)]}")
+        if depth == 0:
+            return mark.start() if mark[0] == ":" else -1
+    return -1
+
+
+def with_choices_promoted(preprocessed: bytes, printed: str) -> bytes:
+    """A class cannot meet a number in `?:` as the card's half can. In the refused lines, a `+` makes it a float."""
+    refused, text = set(map(int, _MIXED_CHOICE.findall(printed))), preprocessed.decode("latin-1")
+    if not refused:
+        return preprocessed
+    code, places = _masked(text), set()
+    for question in (each.start() for each in re.finditer(r"\?(?!\+ )", code)):
+        marker = next(_MARKER.finditer(text, max(text.rfind("\n# ", 0, question), 0)))
+        line = int(marker[1]) + text.count("\n", marker.end(), question) - 1
+        if line in refused and (colon := _colon(code, question)) > 0:
+            places |= {question + 1, colon + 1}
+    return "+ ".join(text[start:stop] for start, stop in pairwise([0, *sorted(places), len(text)])).encode("latin-1")
 
 
 def rewritten(preprocessed: bytes) -> bytes:

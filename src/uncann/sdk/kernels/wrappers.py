@@ -57,7 +57,8 @@ def _around_scratch(head: str, tail: str, template: str = "typename T") -> list[
 _UNARY, _BINARY = "UnaryRepeatParams params", "BinaryRepeatParams params"
 _BARE = "int dstBlockStride, int dstRepeatStride"
 _COPIES = ("T dst, global src", "global dst, T src", "T dst, T src")
-_PAD_SIZES = ("DataCopyParams params", "DataCopyExtParams params")
+# Four numbers in braces fit both kinds of struct. As default template arguments, the Ext kinds lose that tie.
+_EXTENDED = "typename T, typename Sizes = DataCopyExtParams, typename Padding = DataCopyPadExtParams<T>"
 _BROADCAST = "typename T, int32_t dim, int32_t axis, bool = false | T dst, T src, shape dstShape, shape srcShape"
 
 # By operand rules, which several rows of the table share.
@@ -66,9 +67,10 @@ _OVERLOADS: dict[Callable[..., Any], list[str]] = {
         f"typename T | {sides}, {size}" for sides in _COPIES for size in ("int count", "DataCopyParams params")
     ],
     copies.data_copy_pad: [
-        *(f"typename T | {sides}, {size}" for sides in _COPIES for size in _PAD_SIZES),
+        *(f"typename T | {sides}, DataCopyParams params" for sides in _COPIES),
+        *(f"{_EXTENDED} | {sides}, Sizes params" for sides in _COPIES),
         "typename T | T dst, global src, DataCopyParams params, DataCopyPadParams pad",
-        "typename T | T dst, global src, DataCopyExtParams params, uncann::Same<DataCopyPadExtParams<T>> pad",
+        f"{_EXTENDED} | T dst, global src, Sizes params, Padding pad",
     ],
     copies.fill: ["typename T | global dst, int count, value value = 0"],
     elementwise.copy: [f"{_ONE} | T dst, T src, {_MASKED}, CopyRepeatParams params"],
@@ -171,7 +173,7 @@ def _header(name: str, include: str, lines: Iterator[str]) -> str:
 
 def _instructions() -> Iterator[str]:
     yield "namespace AscendC {"
-    for spelling, name in {**{name: name for name in INSTRUCTIONS}, **OLDER_NAMES}.items():
+    for spelling, name in {**{name: name for name in INSTRUCTIONS}, **OLDER_NAMES, "Compares": "CompareScalar"}.items():
         yield f"// {INSTRUCTIONS[name].summary}"
         yield from (_function(spelling, name, each) for each in _overloads(name, INSTRUCTIONS[name].run))
     yield "}  // namespace AscendC"
@@ -189,6 +191,7 @@ def _enumeration(enumeration: type[Enum]) -> tuple[str, str]:
     if enumeration is Pipe:
         return f"enum pipe_t {{ {', '.join(f'PIPE_{pipe.name}' for pipe in Pipe)} }};", "pipe_t"
     name, members = enumeration.__name__, ", ".join(enumeration.__members__)
+    members += ", LCM = VECCALC" * (name == "TPosition")
     # Kernels write the members of these with their scope and without.
     scope = "" if name in ("HardEvent", "ReduceOrder", "SELMODE") else "class "
     return f"namespace AscendC {{ enum {scope}{name} {{ {members} }}; }}", f"AscendC::{name}"

@@ -9,6 +9,7 @@
 #endif
 #define __aicore__
 #define __vector__
+#define __mix__(...)
 #define __host__
 #define __host_aicore__
 #define __gm__
@@ -31,14 +32,16 @@
 #define KERNEL_TASK_TYPE(key, type)
 #define ASCEND_IS_AIV constexpr(true)
 #define ASCEND_IS_AIC constexpr(false)
+#define ASCEND_IS_NOT_AIV ASCEND_IS_AIC
+#define ASCEND_IS_NOT_AIC ASCEND_IS_AIV
 #define g_coreType AscendC::AIV
 
 #include "ascendc/host_api/tiling/template_argument.h"
 #include "kernel_tiling/kernel_tiling.h"
 #include "securec.h"
 #include "uncann/debugging.h"
-#include "uncann/instructions.h"
 #include "uncann/launch.h"
+#include "uncann/spellings.h"
 #include "uncann/tiling_access.h"
 
 // The build's SoC selects the model.

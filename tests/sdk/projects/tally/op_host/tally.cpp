@@ -1,4 +1,7 @@
 #include "register/op_def_registry.h"
+#include "tiling/tiling_api.h"
+
+using namespace matmul_tiling;
 
 namespace optiling {
 BEGIN_TILING_DATA_DEF(Extras)
@@ -14,6 +17,14 @@ REGISTER_TILING_DATA_CLASS(Tally_5, TallyTiling)
 
 static ge::graphStatus Tile(gert::TilingContext *context) {
     const gert::Tensor *weights = context->GetRequiredInputTensor(2);
+    const std::set<std::string> allowed = {"DT_INT64"};
+    if (!allowed.count(ge::TypeUtils::DataTypeToSerialString(weights->GetDataType()))) return ge::GRAPH_FAILED;
+    auto platform = platform_ascendc::PlatformAscendC(context->GetPlatformInfo());
+    platform.ReserveLocalMemory(platform_ascendc::ReservedSize::RESERVED_SIZE_16K);
+    uint64_t whole, rest;
+    context->GetPlatformInfo()->GetLocalMemSize(fe::LocalMemType::UB, whole);
+    platform.GetCoreMemSize(platform_ascendc::CoreMemType::UB, rest);
+    if (whole - rest != 16384) return ge::GRAPH_FAILED;
     int64_t terms[3] = {0, int64_t(strlen(context->GetAttrs()->GetStr(0))), int64_t(context->GetAttrs()->GetListInt(1)->GetSize())};
     for (int64_t at = 0; at < weights->GetShapeSize(); ++at) terms[0] += weights->GetData<int64_t>()[at];
     TallyTiling tiling;
@@ -22,7 +33,7 @@ static ge::graphStatus Tile(gert::TilingContext *context) {
     tiling.extras.set_terms(terms);
     tiling.SaveToBuffer(context->GetRawTilingData()->GetData(), context->GetRawTilingData()->GetCapacity());
     context->GetRawTilingData()->SetDataSize(tiling.GetDataSize());
-    context->GetWorkspaceSizes(1)[0] = platform_ascendc::PlatformAscendC(context->GetPlatformInfo()).GetLibApiWorkSpaceSize() + 4;
+    context->GetWorkspaceSizes(1)[0] = platform.GetLibApiWorkSpaceSize() + 4;
     context->SetTilingKey(5);
     return context->SetBlockDim(1);
 }

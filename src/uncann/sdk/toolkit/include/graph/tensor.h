@@ -6,13 +6,23 @@
 
 // Host code counts on these standard headers coming with the toolkit's.
 #include <algorithm>
+#include <array>
+#include <cfloat>
+#include <climits>
 #include <cmath>
 #include <cstdio>
 #include <cstring>
 #include <iostream>
+#include <limits>
+#include <list>
 #include <map>
 #include <memory>
+#include <numeric>
+#include <set>
+#include <sstream>
 #include <string>
+#include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "../securec.h"
@@ -27,6 +37,9 @@ public:
 
     size_t GetDimNum() const { return lengths.size(); }
     int64_t GetDim(size_t axis) const { return axis < lengths.size() ? lengths[axis] : 0; }
+    graphStatus SetDim(size_t axis, int64_t length) {
+        return axis < lengths.size() ? (lengths[axis] = length, GRAPH_SUCCESS) : GRAPH_FAILED;
+    }
     std::vector<int64_t> GetDims() const { return lengths; }
     int64_t GetShapeSize() const {
         int64_t size = lengths.empty() ? 0 : 1;
@@ -38,12 +51,35 @@ private:
     std::vector<int64_t> lengths;
 };
 
+class AscendString {
+public:
+    AscendString(const char *given = "") : text(given ? given : "") {}
+    const char *GetString() const { return text.c_str(); }
+    size_t GetLength() const { return text.size(); }
+    bool operator==(const AscendString &other) const { return text == other.text; }
+    bool operator!=(const AscendString &other) const { return text != other.text; }
+
+private:
+    std::string text;
+};
+
 struct TypeUtils {
     static bool GetDataTypeLength(DataType type, uint32_t &length) {
         if (GetSizeByDataType(type) > 0) length = GetSizeByDataType(type);
         return GetSizeByDataType(type) > 0;
     }
-    static std::string DataTypeToSerialString(DataType type) { return "DataType(" + std::to_string(type) + ")"; }
+#define UNCANN_NAME(name) if (type == name) return #name;
+    static std::string DataTypeToSerialString(DataType type) {
+        UNCANN_NAME(DT_FLOAT) UNCANN_NAME(DT_FLOAT16) UNCANN_NAME(DT_DOUBLE) UNCANN_NAME(DT_BOOL)
+        UNCANN_NAME(DT_INT8) UNCANN_NAME(DT_INT16) UNCANN_NAME(DT_INT32) UNCANN_NAME(DT_INT64)
+        UNCANN_NAME(DT_UINT8) UNCANN_NAME(DT_UINT16) UNCANN_NAME(DT_UINT32) UNCANN_NAME(DT_UINT64)
+        return type == DT_BF16 ? "DT_BFLOAT16" : "UNDEFINED";
+    }
+#undef UNCANN_NAME
+    // Tensors here have no other format.
+    static std::string FormatToSerialString(Format format) { return format == FORMAT_ND ? "ND" : "RESERVED"; }
+    static AscendString DataTypeToAscendString(DataType type) { return DataTypeToSerialString(type).c_str(); }
+    static AscendString FormatToAscendString(Format format) { return FormatToSerialString(format).c_str(); }
 };
 
 }  // namespace ge

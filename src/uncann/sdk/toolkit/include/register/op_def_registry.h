@@ -13,6 +13,7 @@ namespace ops {
 
 enum Option { IGNORE, OPTIONAL, REQUIRED, DYNAMIC, VIRTUAL };
 enum class DependScope { ALL, TILING };
+enum class FormatCheckOption { DEFAULT, STRICT };
 enum class FollowType { ALL, DTYPE, FORMAT, SHAPE };
 
 // These describe an operator to graph mode and to the vendor's build, and mean nothing to a single call.
@@ -34,6 +35,8 @@ struct OpParamDef {
     OpParamDef &Format(const std::vector<ge::Format> &) { return *this; }
     OpParamDef &FormatList(const std::vector<ge::Format> &) { return *this; }
     OpParamDef &UnknownShapeFormat(const std::vector<ge::Format> &) { return *this; }
+    OpParamDef &DataTypeForBinQuery(const std::vector<ge::DataType> &) { return *this; }
+    OpParamDef &FormatForBinQuery(const std::vector<ge::Format> &) { return *this; }
     OpParamDef &AutoContiguous() { return is_made_contiguous = true, *this; }
     OpParamDef &ValueDepend(Option given, DependScope = DependScope::ALL) { return is_on_host = given != IGNORE, *this; }
     OpParamDef &Scalar() { return is_scalar = true, *this; }
@@ -42,6 +45,7 @@ struct OpParamDef {
         return follows = what == FollowType::ALL || what == FollowType::DTYPE ? other : follows, *this;
     }
     UNCANN_IGNORED(OpParamDef, Comment)
+    UNCANN_IGNORED(OpParamDef, IgnoreContiguous)
     UNCANN_IGNORED(OpParamDef, Version)
 };
 
@@ -91,6 +95,7 @@ struct OpAICoreDef {
     OpAICoreDef &AddConfig(const char *soc, const OpAICoreConfig &config = {}) { return chips.emplace_back(soc, config), *this; }
     UNCANN_IGNORED(OpAICoreDef, SetCheckSupport)
     UNCANN_IGNORED(OpAICoreDef, SetOpSelectFormat)
+    UNCANN_IGNORED(OpAICoreDef, SetOpSupportInfo)
 };
 
 class OpDef {

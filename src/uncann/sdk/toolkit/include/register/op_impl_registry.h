@@ -36,6 +36,7 @@ struct OpImplRegisterV2 {
         };
         return *this;
     }
+    OpImplRegisterV2 &InferShapeRange(ge::graphStatus (*)(InferShapeRangeContext *)) { return *this; }
     OpImplRegisterV2 &InputsDataDependency(std::initializer_list<int32_t>) { return *this; }
     OpImplRegisterV2 &TilingInputsDataDependency(std::initializer_list<int32_t>) { return *this; }
 };

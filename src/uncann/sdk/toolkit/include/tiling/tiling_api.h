@@ -8,6 +8,9 @@
 #include "../uncann/library_calls.h"
 #include "platform/platform_ascendc.h"
 
+// For a `using namespace` that is left over from a Matmul sample.
+namespace matmul_tiling {}
+
 namespace optiling {
 
 BEGIN_TILING_DATA_DEF(PadTiling)
@@ -34,6 +37,13 @@ void scratch_sizes(First &&, Second &&second, Third &&third, Rest &&...rest) {
     scratch_sizes(second, third, rest...);
 }
 
+inline void scratch_factors(uint32_t &copies, uint32_t &extra) { copies = 0, extra = 256; }
+
+template <typename First, typename Second, typename Third, typename... Rest>
+void scratch_factors(First &&, Second &&second, Third &&third, Rest &&...rest) {
+    scratch_factors(second, third, rest...);
+}
+
 }  // namespace uncann
 
 namespace AscendC {
@@ -44,11 +54,15 @@ namespace AscendC {
     void Get##name##MaxMinTmpSize(Arguments &&...arguments) {                     \
         uncann::scratch_sizes(arguments...);                                      \
     }                                                                             \
-    inline void Get##name##TmpBufferFactorSize(uint32_t, uint32_t &copies, uint32_t &extra) { \
-        copies = 0, extra = 256;                                                  \
+    template <typename... Arguments>                                              \
+    void Get##name##TmpBufferFactorSize(Arguments &&...arguments) {               \
+        uncann::scratch_factors(arguments...);                                    \
     }
 UNCANN_LIBRARY_CALLS(UNCANN_SCRATCH)
 #undef UNCANN_SCRATCH
+
+inline uint32_t GetGeluMinTmpSize(const ge::Shape &, uint32_t) { return 256; }
+inline uint32_t GetGeluMaxTmpSize(const ge::Shape &, uint32_t) { return 256; }
 
 inline void PadTilingFunc(const ge::Shape &shape, const ge::Shape &valid, uint32_t, uint32_t, optiling::PadTiling &tiling) {
     tiling.set_srcHeight(shape.GetDim(0));

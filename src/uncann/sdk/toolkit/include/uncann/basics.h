@@ -26,7 +26,10 @@ enum class PipeMode { SCALAR_MODE, MTE3_MODE };
 
 constexpr uint64_t MASK_PLACEHOLDER = 0;
 constexpr uint32_t ONE_BLK_SIZE = 32, ONE_REPEAT_BYTE_SIZE = 256, MAX_REPEAT_TIMES = 255;
-constexpr uint8_t DEFAULT_BLK_STRIDE = 1, DEFAULT_REPEAT_STRIDE = 8, DEFAULT_BLK_NUM = 8;
+constexpr uint8_t DEFAULT_BLK_STRIDE = 1, DEFAULT_REPEAT_STRIDE = 8, DEFAULT_BLK_NUM = 8, HALF_DEFAULT_REPEAT_STRIDE = 4;
+constexpr int32_t ONE_BYTE_BIT_SIZE = 8, ONE_REPEAT_HALF_SIZE = 128, ONE_REPEAT_FLOAT_SIZE = 64;
+constexpr int32_t B16_DATA_NUM_PER_BLOCK = 16, B16_DATA_NUM_PER_REPEAT = 128;
+constexpr int32_t B32_DATA_NUM_PER_BLOCK = 8, B32_DATA_NUM_PER_REPEAT = 64;
 constexpr int32_t AIC = 1, AIV = 2;
 
 struct ShapeInfo {
@@ -43,9 +46,6 @@ struct ShapeInfo {
 }  // namespace AscendC
 
 namespace uncann {
-
-template <typename T>
-using Same = std::enable_if_t<true, T>;  // not deduced
 
 // A struct takes any number for a field, with no complaint of narrowing.
 template <typename Stored>

@@ -6,7 +6,8 @@
 
 #include <assert.h>
 #include <stdio.h>
-#include <stdlib.h>
+
+#include <cstdlib>
 
 #include "helpers.h"
 

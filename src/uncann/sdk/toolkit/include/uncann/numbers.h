@@ -18,8 +18,12 @@ struct Narrow {
     template <typename T, If<std::is_arithmetic_v<T> || std::is_enum_v<T>> = 0>
     constexpr Narrow(T number) : val(narrowed<FRACTION>(static_cast<double>(number))) {}
     template <int OTHER>
-    explicit constexpr Narrow(Narrow<OTHER> number) : Narrow(float(number)) {}
+    constexpr Narrow(Narrow<OTHER> number) : Narrow(float(number)) {}
+    // A template, so that copies stay trivial.
+    template <typename T, If<std::is_same_v<T, Narrow>> = 0>
+    Narrow(const volatile T &other) : val(other.val) {}
     constexpr operator float() const { return widened<FRACTION>(val); }
+    operator float() const volatile { return widened<FRACTION>(val); }
 
     constexpr float ToFloat() const { return *this; }
     constexpr Narrow operator-() const {
@@ -33,6 +37,14 @@ struct Narrow {
     constexpr Narrow &operator/=(float other) { return *this = *this / other; }
     constexpr Narrow &operator++() { return *this += 1; }
     constexpr Narrow &operator--() { return *this -= 1; }
+    constexpr Narrow operator++(int) {
+        const Narrow before = *this;
+        return ++*this, before;
+    }
+    constexpr Narrow operator--(int) {
+        const Narrow before = *this;
+        return --*this, before;
+    }
 
     Word uncann_word() const { return Value(float(*this)); }
 };

@@ -11,6 +11,7 @@ namespace gert {
 class Shape {
 public:
     static constexpr size_t kMaxDimNum = 25;
+    static constexpr int64_t kInvalidDimValue = INT64_MIN;
 
     Shape() = default;
     Shape(std::initializer_list<int64_t> given) {
@@ -45,6 +46,9 @@ private:
 // Only plain formats are modelled, so the two shapes are one.
 struct StorageShape {
     Shape shape;
+
+    StorageShape() = default;
+    StorageShape(std::initializer_list<int64_t>, std::initializer_list<int64_t> stored) : shape(stored) {}
     const Shape &GetOriginShape() const { return shape; }
     const Shape &GetStorageShape() const { return shape; }
     const Shape &GetShape() const { return shape; }
@@ -79,6 +83,7 @@ struct ContinuousVector {
     size_t size;
     const void *data;
     size_t GetSize() const { return size; }
+    size_t GetCapacity() const { return size; }
     const void *GetData() const { return data; }
 };
 

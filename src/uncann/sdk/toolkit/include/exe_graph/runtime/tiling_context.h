@@ -127,6 +127,24 @@ public:
     Shape *GetOutputShape(size_t index) { return const_cast<Shape *>(shape(outputs.at(index))); }
 };
 
+template <typename T>
+struct Range {
+    T *least, *most;
+    T *GetMin() const { return least; }
+    T *GetMax() const { return most; }
+    void SetMin(T *given) { least = given; }
+    void SetMax(T *given) { most = given; }
+};
+
+// Only graph mode infers ranges, so a function of this is built and never called.
+class InferShapeRangeContext : public KernelContext {
+    static const Range<Shape> *range(const Tensor *) { return nullptr; }
+
+public:
+    UNCANN_INPUT_LOOKUPS(const Range<Shape> *, ShapeRange, range)
+    Range<Shape> *GetOutputShapeRange(size_t) { return nullptr; }
+};
+
 class InferDataTypeContext : public KernelContext {
     static ge::DataType type(const Tensor *tensor) { return tensor ? tensor->type : ge::DT_UNDEFINED; }
 

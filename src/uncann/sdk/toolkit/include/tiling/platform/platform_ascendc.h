@@ -11,7 +11,18 @@
 #include "../../uncann/wire.h"
 
 namespace fe {
-struct PlatFormInfos : uncann::Platform {};
+
+enum class LocalMemType { L0_A, L0_B, L0_C, L1, L2, UB, HBM };
+
+struct PlatFormInfos : uncann::Platform {
+    uint32_t GetCoreNum() const { return cores; }
+    // The memories of the Cube unit, which is not modelled, have no bytes.
+    void GetLocalMemSize(LocalMemType memory, uint64_t &size) const {
+        size = memory == LocalMemType::UB ? ub_bytes : memory == LocalMemType::L2 ? 192 << 20 : 0;
+        if (memory == LocalMemType::HBM) size = uint64_t(64) << 30;
+    }
+};
+
 }  // namespace fe
 
 namespace platform_ascendc {
@@ -21,6 +32,7 @@ enum class SocVersion {
     ASCEND910_95 = ASCEND950
 };
 enum class CoreMemType { L0_A, L0_B, L0_C, L1, L2, UB, HBM };
+enum class ReservedSize { RESERVED_SIZE_8K, RESERVED_SIZE_16K, RESERVED_SIZE_32K };
 
 class PlatformAscendC {
 public:
@@ -33,15 +45,16 @@ public:
     uint32_t GetCoreNumVector() const { return 0; }
     uint32_t GetLibApiWorkSpaceSize() const { return chip.system_workspace; }
     uint32_t CalcTschBlockDim(uint32_t slices, uint32_t, uint32_t) const { return slices; }
-    // The memories of the Cube unit, which is not modelled, have no bytes.
     void GetCoreMemSize(CoreMemType memory, uint64_t &size) const {
-        size = memory == CoreMemType::UB ? chip.ub_bytes : memory == CoreMemType::L2 ? 192 << 20 : 0;
-        if (memory == CoreMemType::HBM) size = uint64_t(64) << 30;
+        chip.GetLocalMemSize(static_cast<fe::LocalMemType>(memory), size);
+        if (memory == CoreMemType::UB) size -= reserved;
     }
+    void ReserveLocalMemory(ReservedSize size) { reserved = 8192 << static_cast<int>(size); }
 
 private:
     bool is_split() const { return GetSocVersion() == SocVersion::ASCEND910B || GetSocVersion() == SocVersion::ASCEND950; }
-    uncann::Platform chip;
+    fe::PlatFormInfos chip;
+    uint64_t reserved = 0;
 };
 
 struct PlatformAscendCManager {
