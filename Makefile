@@ -4,7 +4,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 LAUNCHER := $(wildcard src/uncann/backends/cpu/launcher/*)
 
-.PHONY: demo test lint bench accuracy torch clean
+.PHONY: demo test lint bench accuracy reference torch clean
 
 # Only PyTorch's CPU build is small enough to fetch unasked. Where pip has none, NumPy is the only peer.
 demo: .venv/installed
@@ -14,7 +14,7 @@ demo: .venv/installed
 	@$(BIN)/uncann run examples/kernels/sigmoid.py
 
 test: .venv/installed
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest -q --numprocesses 2 --dist loadfile
 
 lint: .venv/with-lint
 	$(BIN)/ruff check .
@@ -26,11 +26,16 @@ bench: .venv/with-bench torch
 	$(BIN)/python -m compileall -q src
 	$(BIN)/python -m benchmarks.overheads
 	$(BIN)/python -m benchmarks.operators
+	$(BIN)/python -m benchmarks.catalogue
+	$(BIN)/python -m benchmarks.fusion
 	$(BIN)/python -m benchmarks.kernels
 	$(BIN)/python -m benchmarks.programs
 
 accuracy: .venv/installed
 	$(BIN)/python -m tools.sweep_accuracy
+
+reference: .venv/installed
+	$(BIN)/python -m tools.write_reference
 
 torch: .venv/installed
 	$(PIP) $(TORCH)

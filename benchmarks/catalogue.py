@@ -97,8 +97,13 @@ def main():
                 own, peer = times.pop("uncann"), min(times, key=times.get)
                 ratios[dtype, with_out].append((times[peer] / own, str(case)))
                 kind = next(each.dtype for each in reversed(arguments) if isinstance(each, np.ndarray))
-                cells = (case, dtype if kind == bool else kind, "yes" if with_out else "no", duration(own), peer)
-                print("|", " | ".join(map(str, cells)), f"| {duration(times[peer])} | {times[peer] / own:.2f} |", flush=True)
+                cells = (case, dtype if kind.kind == "b" else kind, "yes" if with_out else "no", duration(own), peer)
+                print(
+                    "|",
+                    " | ".join(map(str, cells)),
+                    f"| {duration(times[peer])} | {times[peer] / own:.2f} |",
+                    flush=True,
+                )
 
     print("\n| dtype | out= | Cases | Geometric mean | Least | Below 1 |\n|---|---|--:|--:|---|--:|")
     for (dtype, with_out), chosen in ratios.items():

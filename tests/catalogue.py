@@ -28,7 +28,9 @@ class Case(NamedTuple):
     def arrays(self):
         """The names of the parameters that are left for arrays."""
         parameters = OPERATORS[self.name].signature.parameters.values()
-        return [each.name for each in parameters if each.default is inspect.Parameter.empty and each.name not in self.given]
+        return [
+            each.name for each in parameters if each.default is inspect.Parameter.empty and each.name not in self.given
+        ]
 
     def __call__(self, *arrays, **more):
         return getattr(uc, self.name)(**dict(zip(self.arrays, arrays, strict=True)), **self.given, **more)
@@ -40,7 +42,9 @@ class Case(NamedTuple):
         """Special values, arbitrary bit patterns, everyday numbers, and the span where the function does the most."""
         random, arity = np.random.default_rng(seed), len(self.arrays)
         scattered = samples.operands(dtype, arity, count, seed) if arity < 3 else samples.triples(dtype, count, seed)
-        arrays = [np.concatenate([each, random.uniform(*self.reference.span, count).astype(dtype)]) for each in scattered]
+        arrays = [
+            np.concatenate([each, random.uniform(*self.reference.span, count).astype(dtype)]) for each in scattered
+        ]
         return self.within_domain(arrays)
 
     def within_domain(self, arrays):

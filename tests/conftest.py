@@ -17,7 +17,11 @@ settings.load_profile("seeded")
 def _own_environment(tmp_path_factory):
     """The tests neither use the user's cache nor depend on the user's SoC."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("UNCANN_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        folder = tmp_path_factory.getbasetemp()
+        # Parallel workers share theirs.
+        patch.setenv(
+            "UNCANN_CACHE_DIR", str((folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder) / "cache")
+        )
         patch.delenv("UNCANN_SOC", raising=False)
         yield
 

@@ -65,7 +65,10 @@ erf = special(scipy.special.erf, lambda x: mpmath.erf(x) if abs(x) < 10 else Non
 erfc = special(scipy.special.erfc, lambda x: mpmath.erfc(x) if abs(x) < 45 else None)
 erfinv = special(lambda x: np.copysign(scipy.special.erfinv(x), x), mpmath.erfinv)
 lgamma = special(lambda x: np.where(np.isinf(x), np.inf, scipy.special.gammaln(x)), lambda x: mpmath.loggamma(x).real)
-digamma = special(scipy.special.psi, lambda x: mpmath.psi(0, x) if x > 0 else mpmath.psi(0, 1 - x) - mpmath.pi * mpmath.cospi(x) / mpmath.sinpi(x))
+digamma = special(
+    scipy.special.psi,
+    lambda x: mpmath.psi(0, x) if x > 0 else mpmath.psi(0, 1 - x) - mpmath.pi * mpmath.cospi(x) / mpmath.sinpi(x),
+)
 
 
 def sin_pi(x):
@@ -145,7 +148,9 @@ def exactly(function, fallback):
         for at in np.flatnonzero(np.all([np.isfinite(each) & (each != 0) for each in arrays], axis=0)):
             exact = function(*(Fraction(float(each[at])) for each in arrays), **given)
             if abs(exact) < 2**1023:
-                result[at] = np.copysign(result.dtype.type(float(exact)) + float(exact - Fraction(float(exact))), result[at])
+                result[at] = np.copysign(
+                    result.dtype.type(float(exact)) + float(exact - Fraction(float(exact))), result[at]
+                )
         return result
 
     return reference
@@ -211,9 +216,7 @@ REFERENCES = {
     "acos": Reference(np.arccos, span=UNIT),
     "acosh": Reference(np.arccosh, span=(1, 3)),
     "add": both(lambda x, y, alpha=1: x + alpha * y, variants=ALPHAS),
-    "add_relu": Reference(
-        lambda x, y, alpha=1: np.maximum(x + alpha * y, 0), None, ALPHAS, signed_zeros=False
-    ),
+    "add_relu": Reference(lambda x, y, alpha=1: np.maximum(x + alpha * y, 0), None, ALPHAS, signed_zeros=False),
     "addcdiv": Reference(
         lambda x, y, z, value=1: x + value * y / z, None, VALUES,
         lambda x, y, z, value=1: largest(x, value * y / z), domain="moderate", signed_zeros=False,
@@ -324,7 +327,9 @@ REFERENCES = {
     ),
     "lgamma": Reference(
         lgamma, is_slow=True,
-        terms=lambda x: np.where(x < 0, largest(np.log(np.abs(sin_pi(x)) / pi(x)), scipy.special.gammaln(1 - x.astype(float))), 0),
+        terms=lambda x: np.where(
+            x < 0, largest(np.log(np.abs(sin_pi(x)) / pi(x)), scipy.special.gammaln(1 - x.astype(float))), 0
+        ),
     ),
     "log": Reference(np.log, span=(0.3, 3)),
     "log10": Reference(np.log10, span=(0.3, 3)),
@@ -373,7 +378,9 @@ REFERENCES = {
     ),
     "shrink": Reference(shrink, None, ({}, {"lambd": 1.25, "bias": 0.5})),
     "sigmoid": Reference(sigmoid, span=(-110, 20)),
-    "sigmoid_backward": Reference(lambda grad, y: grad * (y * (1 - y)), span=(0, 1), domain="moderate", signed_zeros=False),
+    "sigmoid_backward": Reference(
+        lambda grad, y: grad * (y * (1 - y)), span=(0, 1), domain="moderate", signed_zeros=False
+    ),
     "sign": Reference(lambda x: (x > 0) * wide(1, x) - (x < 0), lambda x: (x > 0) - (x < 0)),
     "signbit": Reference(np.signbit, lambda x: x < 0),
     "silu": Reference(lambda x: x * sigmoid(x), span=(-110, 20)),
@@ -399,7 +406,9 @@ REFERENCES = {
     "swish_backward": summed(lambda x, beta=1.0: gate_terms(x, beta * x, beta), variants=BETAS),
     "tan": Reference(np.tan, span=ANGLES),
     "tanh": Reference(np.tanh, span=(-3, 3)),
-    "tanh_backward": Reference(lambda grad, y: grad * ((1 - y) * (1 + y)), span=UNIT, domain="moderate", signed_zeros=False),
+    "tanh_backward": Reference(
+        lambda grad, y: grad * ((1 - y) * (1 + y)), span=UNIT, domain="moderate", signed_zeros=False
+    ),
     "threshold": Reference(
         lambda x, threshold, value: np.where(x <= threshold, value, x),
         lambda x, threshold, value: value if x <= threshold else x, ({"threshold": 1, "value": 7},),

@@ -46,13 +46,18 @@ def operands(dtype, arity, count, seed=0):
     """Every combination of special values, then random ones."""
     special = special_values(dtype)
     combinations = np.array(list(itertools.product(range(len(special)), repeat=arity)))
-    return [np.concatenate([special[combinations[:, at]], random_values(dtype, count, 4 * seed + at)]) for at in range(arity)]
+    return [
+        np.concatenate([special[combinations[:, at]], random_values(dtype, count, 4 * seed + at)])
+        for at in range(arity)
+    ]
 
 
 def triples(dtype, count, seed=0):
     """The same with fewer combinations."""
     random, special = np.random.default_rng(seed), special_values(dtype)
-    return [np.concatenate([random.choice(special, 2000), random_values(dtype, count, 4 * seed + at)]) for at in range(3)]
+    return [
+        np.concatenate([random.choice(special, 2000), random_values(dtype, count, 4 * seed + at)]) for at in range(3)
+    ]
 
 
 def power_operands(dtype, count, seed=0):

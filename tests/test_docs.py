@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tools import sweep_accuracy, write_reference
 from uncann.aicore.findings import Rule
 from uncann.aicore.instructions.table import INSTRUCTIONS
 
@@ -45,3 +46,9 @@ def test_the_manual_names_every_instruction_and_rule():
     kernels, rules = ((ROOT / "docs" / name).read_text("utf-8") for name in ("kernels.md", "rules.md"))
     assert [row.name for row in INSTRUCTIONS.values() if f"`{row.python_name}`" not in kernels] == []
     assert [rule for rule in Rule if f"| `{rule}` |" not in rules] == []
+
+
+def test_what_is_generated_from_the_declarations_is_current():
+    assert [path.name for path, text in write_reference.files().items() if path.read_text("utf-8") != text] == []
+    measured = (ROOT / "docs/accuracy.md").read_text("utf-8")
+    assert [str(case) for case in sweep_accuracy.cases() if f"| `{case}`" not in measured] == []

@@ -82,14 +82,16 @@ def relative_fit(name, formula, degrees, interval, target, precisions=(SINGLE, D
     return Fit(name, formula, degrees, interval, target, lambda x: 1 / abs(target(x)), precisions)
 
 
-def mills_fit(name, left, degrees, knee, slope, reach, function):
+def mills_fit(name, left, degrees, knee, slope, reaches, function):
+    """Beyond its reach, the exponential that this is multiplied by leaves nothing."""
+
     def numerator(t):
         x = knee * (0.5 + t) / (0.5 - t)
         return function(x) * (1 + slope * x)
 
     return Fit(
-        name, f"{left} = (1 + w P(w - 1/2)) / (1 + {slope} x) for w = x / (x + {knee}), x <= {reach}", degrees,
-        (-0.5, mp.mpf(reach) / (reach + knee) - 0.5),
+        name, f"{left} = (1 + w P(w - 1/2)) / (1 + {slope} x) for w = x / (x + {knee})", degrees,
+        tuple((-0.5, mp.mpf(reach) / (reach + knee) - 0.5) for reach in reaches),
         lambda t: (numerator(t) - 1) / (t + 0.5), lambda t: (t + 0.5) / numerator(t),
     )  # fmt: skip
 
@@ -139,14 +141,19 @@ FITS = [
     odd_fit("SINH", (1, 4), HALF_LOG_2),
     series_fit("COSH", "cosh(x) = 1 + x^2 P(x^2)", (2, 4), HALF_LOG_2, mp.cosh, lambda x: 1, 2),
     odd_fit("TANH", (4, 10), 0.625),
+    Fit(
+        "EXP_FOR_TANH", "exp(2 r) = 1 + r P(r) for |r| <= ln(2)/4", (4, 10), (-HALF_LOG_2 / 2, HALF_LOG_2 / 2),
+        lambda r: mp.expm1(2 * r) / r, lambda r: abs(r) / mp.exp(2 * r),
+    ),
     series_fit("ERF", "erf(x) = x + x P(x^2)", (6, 11), 1, mp.erf, lambda x: x, 1),
     Fit(
         "LOG2_OF_ERFC", "erf(x) = 1 - 2^P(x - 1.5) from 1 to 4, or to 6 in float64", (6, 19),
         ((-0.5, 2.5), (-0.5, 4.5)),
         lambda t: mp.log(mp.erfc(t + 1.5), 2), lambda t: mp.log(2) * max(mp.erfc(t + 1.5), 1e-11) / mp.erf(t + 1.5),
     ),
-    mills_fit("SCALED_ERFC", "exp(x^2) erfc(x)", (10, 22), 3, 2, 32, scaled_erfc),
-    mills_fit("NORMAL_TAIL", "exp(x^2/2) erfc(x/sqrt(2))", (10, 23), 4, 1, 64, lambda x: scaled_erfc(x / mp.sqrt(2))),
+    mills_fit("SCALED_ERFC", "exp(x^2) erfc(x)", (9, 22), 3, 2, (10.5, 32), scaled_erfc),
+    mills_fit("NORMAL_TAIL", "exp(x^2/2) erfc(x/sqrt(2))", (8, 23), 3.5, 1, (21, 64),
+              lambda x: scaled_erfc(x / mp.sqrt(2))),
     relative_fit(
         "ERFINV", "erfinv(x) = x P(w - 3.125) for w = -log(1 - x^2) <= 6.25", (10, 23), (-3.125, 3.125),
         lambda t: erfinv_ratio(t + 3.125),

@@ -2,69 +2,78 @@
 
     python -m tools.sweep_accuracy [NAME ...]
 
-Prints Markdown, and exits with 1 if a declared bound is exceeded.
+Prints Markdown, and without names also puts it in docs/accuracy.md. Exits with 1 if a declared bound is exceeded.
 """
 
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 import uncann as uc
-from tests import references, samples
-from uncann.base import dtypes
+from tests import samples
+from tests.catalogue import FLOAT_CASES
+from tests.references import FLOATS
 from uncann.ops import OPERATORS
 
+PAGE = Path(__file__).parent.parent / "docs/accuracy.md"
+HEAD = "| Function | Bound | float16 | bfloat16 | float32 | float64 |\n|---|--:|--:|--:|--:|--:|"
 BATCH = 1 << 16
 
 
-def coverage(name, dtype):
-    """What is swept, the number of batches, and the function that makes one."""
-    if name == "pow" and dtype.itemsize == 2:
-        return "every pair with a positive base", 1 << 15, one_base
-    if name == "pow":
-        return "2^26 random pairs", 1 << 10, random_pairs
-    if dtype.itemsize == 8:
-        return "2^26 random inputs", 1 << 10, random_inputs
-    return "every input", 256**dtype.itemsize // BATCH, bit_patterns
+def cases():
+    """Those that are neither exact nor correctly rounded."""
+    return [case for case in FLOAT_CASES if case.bound(FLOATS[2]) > 0.5]
 
 
-def one_base(dtype, batch):
-    return np.full(BATCH, batch, np.uint16).view(dtype), samples.every_value(dtype)
+def coverage(case, dtype):
+    """The number of batches, and the function that makes one."""
+    if case.name == "pow":
+        return 1 << 8, power_operands
+    if len(case.arrays) == 1 and dtype.itemsize == 2:
+        return 1, bit_patterns
+    is_slow = case.reference.is_slow and (dtype.itemsize == 8 or case.name in ("div", "floor_divide", "round"))
+    return (4, partial(drawn, 1 << 10)) if is_slow else (64 if dtype.itemsize == 4 else 4, partial(drawn, BATCH // 2))
 
 
-def random_pairs(dtype, batch):
+def power_operands(case, dtype, batch):
     return samples.power_operands(dtype, BATCH, seed=batch)
 
 
-def random_inputs(dtype, batch):
-    return (samples.random_values(dtype, BATCH, seed=batch),)
+def bit_patterns(case, dtype, batch):
+    return case.within_domain([samples.every_value(dtype)])
 
 
-def bit_patterns(dtype, batch):
-    return (np.arange(batch * BATCH, (batch + 1) * BATCH).astype(f"u{dtype.itemsize}").view(dtype),)
+def drawn(count, case, dtype, batch):
+    return case.operands(dtype, count, seed=batch)
 
 
-def worst_in_batch(name, dtype, make, batch):
-    inputs = make(dtype, batch)
-    errors = references.ulp_errors(getattr(uc, name)(*inputs), references.exact_float(name, *inputs))
-    at = errors.argmax()
-    return float(errors[at]), ", ".join(repr(float(array[at])) for array in inputs)
+def worst_in_batch(case, dtype, make, batch):
+    return case.worst(*make(case, dtype, batch))
 
 
 def main():
-    print("| Function | dtype | Bound | Largest error | At | Over |\n|---|---|--:|--:|---|---|")
-    exceeded = False
+    rows, exceeded = [HEAD], []
+    print(HEAD)
     with ProcessPoolExecutor(uc.get_num_threads(), initializer=uc.set_num_threads, initargs=(1,)) as pool:
-        for name in sys.argv[1:] or ("sigmoid", "exp", "log", "pow"):
-            for dtype in references.FLOATS:
-                swept, batches, make = coverage(name, dtype)
-                error, at = max(pool.map(partial(worst_in_batch, name, dtype, make), range(batches), chunksize=64))
-                bound = OPERATORS[name].error_bound(dtypes.BY_NAME[dtype.name])
-                exceeded |= error > bound
-                print(f"| {name} | {dtype} | {bound:g} | {error:.3f} | {at} | {swept} |", flush=True)
-    sys.exit(exceeded)
+        for case in cases():
+            if case.name not in (sys.argv[1:] or OPERATORS):
+                continue
+            errors = []
+            for dtype in FLOATS:
+                batches, make = coverage(case, dtype)
+                error, place = max(pool.map(partial(worst_in_batch, case, dtype, make), range(batches)))
+                errors.append(f"{error:.3f}" if dtype.itemsize == 2 else f"{error:.2f}")
+                exceeded += [f"{error:.3f} ULP in {dtype}: {place}"] * (error > case.bound(dtype))
+            bounds = ", ".join(f"{case.bound(dtype):g}" for dtype in FLOATS[2:]) + " \\*" * OPERATORS[case.name].cancels
+            rows.append(f"| `{case}` | {bounds} | {' | '.join(errors)} |")
+            print(rows[-1], flush=True)
+    if exceeded:
+        sys.exit("\n".join(exceeded))
+    if not sys.argv[1:]:
+        PAGE.write_text(PAGE.read_text("utf-8").partition(HEAD)[0] + "\n".join(rows) + "\n", "utf-8")
 
 
 if __name__ == "__main__":

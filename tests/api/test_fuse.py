@@ -38,6 +38,8 @@ def test_nothing_is_contracted_or_reassociated():
         lambda x, n: ((x > 0) & (x <= 1)) | ~(x >= -1) ^ (n == 3) ^ (n != 4) ^ (x < 0),
         lambda x, n: (n * n - 3 & 6 | 1) ^ (5 & n),
         lambda x, n: x,
+        lambda x, n: x // 0.75 + x % 0.75 + 5 % (x + 3),
+        lambda x, n: (n << 2) + (64 >> n) + (n - 4) // 3 + 9 // (n + 1) + -n % 4,
     ],
 )
 def test_python_operators(expression):
@@ -128,13 +130,15 @@ def test_the_most_parameters():
         (lambda x: pow(x, 2, 3), "a modulus is not supported"),
         (lambda x, n=3: x * 2**-n, "two integer scalars .* make one a float"),
         (lambda x: x[0], "it has no parts"),
-        (lambda x: x % 2, "%"),
+        (lambda x: x @ x, "`@` has no rows"),
+        (lambda x: x.clamp(low=1), "clamp: got an unexpected keyword"),
+        (lambda x, n=1: uc.round(x, decimals=n), "an integer, known when it is traced"),
         (lambda x: x + X, "add: 'other' is an array that the fused function did not get"),
         (lambda x: x & 1, "bitwise_and: 'input' is float32"),
         (lambda x: uc.where(x, x, x), "where: 'condition' is float32; allowed: bool"),
         (lambda x: uc.sigmoid(x, out=X), "sigmoid: 'out' cannot be used inside"),
-        (lambda x: (x, x), "must return one value, not tuple"),
-        (lambda x: None, "must return one value, not NoneType"),
+        (lambda x: {"y": x}, "must return a value or a tuple, not dict"),
+        (lambda x: None, "must return a value or a tuple, not NoneType"),
     ],
 )
 def test_what_cannot_be_traced(body, message):
@@ -166,3 +170,55 @@ def test_a_traced_dtype_equals_any_spelling_of_itself(spelling):
     doubling = uc.fuse(lambda x, wanted: x * 2 if x.dtype == wanted else x)
     assert doubling(np.float32([1]), spelling).tolist() == [2]
     assert doubling(np.float64([1]), spelling).tolist() == [1]
+
+
+def test_operators_as_methods_and_constants():
+    half = np.array(0.5, np.float32)
+    function = uc.fuse(lambda x: round(x.sigmoid().clamp(max=half) * np.pi, 1))
+    assert samples.same_bits(function(X), uc.round(np.minimum(uc.sigmoid(X), half) * np.pi, decimals=1))
+
+
+@uc.fuse
+def statistics(x, y, weight=0.5):
+    return x + weight * y, x > y, uc.cast(x, "int8")
+
+
+def test_several_results():
+    column = np.float32([[1], [-1]])
+    for x in (X, X, X[::2], X[::2], X[:0]):
+        expected = np.broadcast_arrays(x + 0.5 * column, x > column, x.astype(np.int8))
+        assert all(map(samples.same_bits, statistics(x, column), expected))
+        out = (np.empty((2, len(x)), np.float64), np.empty((len(x), 2), bool).T, np.empty((2, len(x)), np.int8))
+        assert all(map(np.array_equal, statistics(x, column, out=out), expected))
+        assert all(map(np.array_equal, out, expected))
+    assert statistics(1.0, 2.0) == (2.0, False, 1)
+    assert uc.fuse(lambda x: statistics(x, 1)[0] * 2)(X).tolist() == (2 * X + 1).tolist()
+    assert [each.tolist() for each in uc.plan(statistics, X[:1], 0).run()] == [[-2], [False], [-2]]
+    assert statistics(X, X, out=(None, (given := np.ones(9, bool)), None))[1] is given
+
+
+def test_results_written_over_each_others_inputs():
+    swap = uc.fuse(lambda a, b: (b, a + 1))
+    for _ in range(2):
+        a, b = np.arange(5000), -np.arange(5000)
+        swap(a, b, out=(a, b))
+        assert (a.tolist(), b.tolist()) == (list(range(0, -5000, -1)), list(range(1, 5001)))
+        whole = np.arange(6)
+        swap(whole[:3], whole[1:4], out=(whole[::2], whole[1::2]))
+        assert whole.tolist() == [1, 1, 2, 2, 3, 3]
+
+
+def test_bad_outs_for_several_results():
+    twice, out = uc.fuse(lambda x: (x, -x)), np.zeros(9, np.float32)
+    twice(X, out=(X.copy(), X.copy()))
+    for given, words in [
+        ((out, out), r"'out\[0\]' and 'out\[1\]' overlap"),
+        (out, "must be a tuple of 2"),
+        ((out,), "must be a tuple of 2"),
+        ((out, np.zeros(9, np.int8)), r"'out\[1\]' is int8"),
+    ]:
+        with pytest.raises(uc.UncannError, match=words):
+            twice(X, out=given)
+    assert not out.any()
+    with pytest.raises(uc.UncannValueError, match="17 results; allowed: 1 to 16"):
+        uc.fuse(lambda x: [x] * 17)(X)

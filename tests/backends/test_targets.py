@@ -12,7 +12,7 @@ import pytest
 import uncann as uc
 from tests import samples
 from tests.references import BFLOAT16, FLOATS
-from uncann.api.dispatch import Call
+from uncann.api.calls import Call
 from uncann.backends.cpu import toolchain
 from uncann.backends.cpu.kernels import Kernel
 from uncann.backends.cpu.toolchain import Target
@@ -31,6 +31,9 @@ def calls():
         yield from ((function, (x, y)) for function in (uc.heaviside, uc.hardsigmoid_backward, uc.isclose, uc.pow))
         yield uc.pow, (x[::2], y[100:101])
         yield from ((uc.cast, (x, target)) for target in ("int8", "uint64", "float16", BFLOAT16))
+        if dtype.itemsize != 8:
+            yield from ((function, (x,)) for function in (uc.tan, uc.gelu, uc.floor))
+            yield uc.remainder, (x, y)
     for dtype in map(np.dtype, ("int8", "int64")):
         yield from ((function, samples.operands(dtype, 2, 1001)) for function in (uc.pow, uc.isclose))
 

@@ -15,6 +15,7 @@ def test_ops_lists_every_operator_with_its_dtypes():
     assert status == 0
     assert set(OPERATORS) <= set(rows)
     assert "aclnnPow2" in rows["pow"]
+    assert rows["square"].rstrip().endswith("(assumed)")
     assert rows["heaviside"].rstrip().endswith("float16, bfloat16, float32")
 
 

@@ -82,8 +82,9 @@ def test_a_gradient_is_never_dropped_in_silence():
     with torch.no_grad():
         assert uc.sigmoid(weight).tolist() == [0.5] * 3
     uc.sigmoid(weight.detach())
+    assert uc.sigmoid(weight).requires_grad
     with pytest.raises(uc.UncannValueError, match="sigmoid: 'input' requires a gradient"):
-        uc.sigmoid(weight)
+        uc.plan(uc.sigmoid, weight)
 
 
 def test_autograd_learns_that_out_was_written():

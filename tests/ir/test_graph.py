@@ -1,16 +1,19 @@
 import math
+import operator
 
 import numpy as np
 import pytest
 
 import uncann as uc
 from tests import samples
-from tests.references import COMPARISONS, HALVES
+from tests.references import HALVES
 from uncann.base.dtypes import BFLOAT16, FLOAT32, FLOAT64, INT8
 from uncann.ir.expansions import Conversions, expand
 from uncann.ir.functions import exp, log, power
 from uncann.ir.graph import capture, new_input
 from uncann.ir.values import Op, cast, constant, select
+
+COMPARISONS = (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge)
 
 
 def test_equal_expressions_are_merged_and_unused_ones_dropped():
@@ -51,7 +54,7 @@ def test_narrow_comparisons_agree_with_float_ones_on_every_input(dtype, shape):
     limits = [0.0, -0.0, 3.0, -3.0, math.inf, -math.inf, math.nan, 2.0**-24, 0.1]
 
     def all_six(limit, to_integer):
-        tests = list(COMPARISONS.values())
+        tests = list(COMPARISONS)
         return lambda x: sum(to_integer(test(shape(x), limit)) * 2**at for at, test in enumerate(tests))
 
     every = samples.every_value(dtype)

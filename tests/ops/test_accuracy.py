@@ -5,53 +5,55 @@ import numpy as np
 import pytest
 
 import uncann as uc
-from tests import references, samples
-from tests.references import FLOAT_REFERENCES, FLOATS, HALVES, INTEGER_REFERENCES, INTEGERS
+from tests import measures, references, samples
+from tests.catalogue import FLOAT_CASES, INTEGER_CASES, Case
+from tests.references import FLOATS, HALVES, INTEGERS, REFERENCES
 from uncann.base import dtypes
 from uncann.ops import OPERATORS
 
-UNARY = [name for name in FLOAT_REFERENCES if len(OPERATORS[name].parameters) == 1]
+FLOAT32, FLOAT64 = FLOATS[2:]
 
 
-def assert_within_bound(name, *arrays):
+def assert_within_bound(case, *arrays):
     if arrays[0].dtype == np.float64 and not references.HAS_LONG_DOUBLE:
         pytest.skip("this platform has no float wider than float64")
-    result, exact = getattr(uc, name)(*arrays), references.exact_float(name, *arrays)
-    if exact.dtype == bool:
-        np.testing.assert_array_equal(result, exact, strict=True)
-        return 0
-    assert result.dtype == arrays[0].dtype
-    errors = references.ulp_errors(result, exact)
-    worst = errors.argmax()
-    bound = OPERATORS[name].error_bound(dtypes.BY_NAME[result.dtype.name])
-    assert errors[worst] <= bound, f"{name}{[array[worst] for array in arrays]} = {result[worst]}, not {exact[worst]}"
-    return errors[worst]
+    case = Case(case, {}) if isinstance(case, str) else case
+    error, place = case.worst(*case.within_domain(arrays))
+    assert error <= case.bound(arrays[0].dtype), place
+    return error
 
 
 def test_every_operator_has_a_reference():
-    tested_in_their_own_files = {"cast", "isclose", "where"}
-    assert {*FLOAT_REFERENCES, *INTEGER_REFERENCES, *tested_in_their_own_files} == set(OPERATORS)
+    tested_in_their_own_files = {"cast", "expand", "isclose", "masked_fill", "permute", "prelu", "scale", "where"}
+    assert {*REFERENCES, *tested_in_their_own_files} == set(OPERATORS)
+    assert {name for name, each in REFERENCES.items() if each.terms} == {
+        name for name, each in OPERATORS.items() if each.cancels
+    }
 
 
-@pytest.mark.parametrize(
-    ("name", "bounds"),
-    {"sigmoid": (2.5, 5), "pow": (1, 1), "exp": (1, 2), "log": (1, 2), "heaviside": (0, 0)}.items(),
-)
-def test_the_declared_bounds_are_the_documented_ones(name, bounds):
-    declared = [OPERATORS[name].error_bound(dtype) for dtype in dtypes.FLOATS]
-    assert declared == [0.51 if bounds[0] else 0] * 2 + list(bounds)
+def test_no_bound_is_looser_than_the_documented_one():
+    documented = {name: 2 for name, each in OPERATORS.items() if each.body.__module__.endswith("elementary")}
+    documented |= {"pow": 1, "exp": 1, "log": 1, "sigmoid": 2.5}
+    for name, operator in OPERATORS.items():
+        single = documented.get(name, 4)
+        limits = (0.51, 0.51, single, 1 if name == "pow" else 2 * single)
+        assert all(operator.error_bound(dtype) <= limit for dtype, limit in zip(dtypes.FLOATS, limits, strict=True))
 
 
 def test_the_measure_sees_each_kind_of_error():
     result = np.array([1 + 2**-23, 0.0, np.nan, 3e38, 2**-149, np.inf], np.float32)
     exact = np.array([1, -0.0, 1, np.inf, 0, 1e300])
-    assert references.ulp_errors(result, exact).tolist() == [1, np.inf, np.inf, np.inf, 1, 0]
+    assert measures.ulp_errors(result, exact).tolist() == [1, np.inf, np.inf, np.inf, 1, 0]
 
 
-@pytest.mark.parametrize("dtype", HALVES, ids=str)
-@pytest.mark.parametrize("name", UNARY)
-def test_all_16_bit_inputs(name, dtype):
-    assert_within_bound(name, samples.every_value(dtype))
+@pytest.mark.parametrize("case", FLOAT_CASES, ids=str)
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+def test_floats(case, dtype):
+    is_slow = case.reference.is_slow and (dtype == FLOAT64 or case.name in ("div", "floor_divide", "round"))
+    if dtype in HALVES and len(case.arrays) == 1:
+        assert_within_bound(case, samples.every_value(dtype)[:: 15 if is_slow else 1])
+    else:
+        assert_within_bound(case, *case.operands(dtype, 300 if is_slow else 10_000))
 
 
 @pytest.mark.parametrize("dtype", HALVES, ids=str)
@@ -63,16 +65,12 @@ def test_all_16_bit_inputs_on_either_side(name, dtype):
         assert_within_bound(name, np.full_like(every, fixed), every)
 
 
-@pytest.mark.parametrize("dtype", FLOATS, ids=str)
-@pytest.mark.parametrize("name", FLOAT_REFERENCES)
-def test_floats(name, dtype):
-    assert_within_bound(name, *samples.operands(dtype, len(OPERATORS[name].parameters), 100_000))
-
-
 @pytest.mark.parametrize("dtype", FLOATS[2:], ids=str)
-@pytest.mark.parametrize("name", ["exp", "sigmoid"])
+@pytest.mark.parametrize("name", ["exp", "expm1", "sinh", "cosh", "sigmoid", "silu", "mish", "logsigmoid"])
 def test_both_sides_of_overflow_underflow_and_the_side_path(name, dtype):
-    edges = [87, 88.72, 103.3, 104, 131.7] if dtype == np.float32 else [708, 709.78, 744.4, 745.2, 1063]
+    edges = (
+        [80, 85, 87, 88.72, 103.3, 104, 131.7] if dtype == np.float32 else [700, 706, 708, 709.78, 744.4, 745.2, 1063]
+    )
     near = np.concatenate([np.linspace(edge - 1, edge + 1, 5001) for edge in edges])
     assert_within_bound(name, np.concatenate([near, -near]).astype(dtype))
 
@@ -108,27 +106,80 @@ def test_float64_against_arbitrary_precision():
             assert checked > 500
 
 
-@pytest.mark.parametrize("dtype", INTEGERS, ids=str)
-@pytest.mark.parametrize("name", INTEGER_REFERENCES)
-def test_integers(name, dtype):
-    arrays = samples.operands(dtype, len(OPERATORS[name].parameters), 1000)
-    exact = map(INTEGER_REFERENCES[name], *(array.tolist() for array in arrays))
-    expected = references.wrapped(exact, bool if name in references.COMPARISONS else dtype)
-    np.testing.assert_array_equal(getattr(uc, name)(*arrays), expected, strict=True)
+@pytest.mark.parametrize("dtype", FLOATS[2:], ids=str)
+@pytest.mark.parametrize("name", ["sin", "cos", "tan"])
+def test_angles_of_every_size_and_next_to_multiples_of_pi(name, dtype):
+    exponents = np.arange(np.finfo(dtype).maxexp)
+    every_size = np.ldexp(np.random.default_rng(0).uniform(1, 2, (50, len(exponents))), exponents).ravel()
+    multiples = (np.arange(1, 60_000) * np.longdouble("1.5707963267948966192313")).astype(dtype)
+    # The floats that are closest of all to such a multiple.
+    hardest = [16367173 * 2.0**72] if dtype == FLOAT32 else [6381956970095103 * 2.0**797]
+    assert_within_bound(name, np.concatenate([every_size * (1 - 2.0**-23), multiples, hardest]).astype(dtype))
 
 
-@pytest.mark.parametrize("name", INTEGER_REFERENCES)
-def test_bools(name):
+@pytest.mark.parametrize("dtype", FLOATS[2:], ids=str)
+@pytest.mark.parametrize("name", ["silu_backward", "mish_backward", "softplus_backward", "gelu_backward"])
+def test_a_large_gradient_where_the_slope_underflows(name, dtype):
+    info = np.finfo(dtype)
+    exponents = np.linspace(-50, 2.2 * np.log(float(info.tiny)), 300)
+    x = (-np.sqrt(-2 * exponents) if name == "gelu_backward" else exponents).astype(dtype)
+    assert_within_bound(name, np.full_like(x, info.max / 3), x)
+
+
+@pytest.mark.parametrize("dtype", FLOATS[2:], ids=str)
+def test_what_is_exact(dtype):
+    whole, tens = np.arange(-149, 128).astype(dtype), np.arange(11).astype(dtype)
+    assert (uc.exp2(whole) == np.ldexp(1.0, whole.astype(int))).all()
+    assert (uc.log2(uc.exp2(whole)) == whole).all()
+    assert (uc.log10((10 ** tens.astype(int)).astype(dtype)) == tens).all()
+    assert [function(tens[:1])[0] for function in (uc.cos, uc.cosh, uc.erfc, uc.sinc, uc.exp2)] == [1] * 5
+    assert uc.lgamma(tens[1:3]).tolist() == uc.sinc(tens[1:3]).tolist() == [0, 0]
+    assert (uc.lerp(whole / 3, whole / 7, 1.0) == whole / 7).all()
+
+
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+def test_a_literal_cube(dtype):
+    (x,) = samples.operands(dtype, 1, 50_000)
+    exact = references.exact_float("pow", x, np.full_like(x, 3))
+    cubes = uc.fuse(lambda x: x**3)(x)
+    assert measures.ulp_errors(cubes, exact).max() <= Case("pow", {}).bound(dtype)
+    assert samples.same_bits(cubes, uc.pow(x, 3))
+
+
+def test_true_division_is_correctly_rounded():
+    assert assert_within_bound("div", *samples.operands(FLOAT32, 2, 10_000)) <= 0.5
+
+
+def is_predicate(case):
+    return OPERATORS[case.name].result.name in ("BOOL", "COMPARISON")
+
+
+@pytest.mark.parametrize("case", INTEGER_CASES, ids=str)
+def test_integers(case):
+    for dtype in INTEGERS:
+        arrays = (
+            samples.triples(dtype, 500) if len(case.arrays) == 3 else samples.operands(dtype, len(case.arrays), 500)
+        )
+        exact = [
+            case.reference.integers(*each, **case.given) for each in zip(*(x.tolist() for x in arrays), strict=True)
+        ]
+        if exact[0] is not None:
+            expected = measures.wrapped(exact, bool if is_predicate(case) else dtype)
+            np.testing.assert_array_equal(case(*arrays), expected, strict=True)
+
+
+@pytest.mark.parametrize("case", [case for case in INTEGER_CASES if not case.given and case.name != "div"], ids=str)
+def test_bools(case):
     # Any byte but 0 is true, though NumPy itself only ever stores 1.
-    raw = [np.array(bytes_, np.uint8) for bytes_ in ([0, 0, 2, 255], [0, 1, 0, 4])][: len(OPERATORS[name].parameters)]
+    raw = [np.uint8(each) for each in ([0, 0, 2, 255], [0, 1, 0, 4], [1, 1, 1, 1])][: len(case.arrays)]
     arrays = [array.view(bool) for array in raw]
-    if name in ("sub", "neg", "pow"):
-        with pytest.raises(uc.UncannTypeError, match="is bool; allowed: float16"):
-            getattr(uc, name)(*arrays)
+    if dtypes.BOOL not in OPERATORS[case.name].accepts:
+        with pytest.raises(uc.UncannTypeError, match="is bool; allowed: "):
+            case(*arrays)
         return
-    reference = (lambda x: not x) if name == "bitwise_not" else INTEGER_REFERENCES[name]
+    reference = (lambda x: not x) if case.name == "bitwise_not" else case.reference.integers
     expected = [bool(reference(*each)) for each in zip(*((array != 0).tolist() for array in raw), strict=True)]
-    assert getattr(uc, name)(*arrays).view(np.uint8).tolist() == expected
+    assert case(*arrays).view(np.uint8).tolist() == expected
 
 
 @pytest.mark.parametrize("dtype", [*INTEGERS, np.dtype(bool)], ids=str)

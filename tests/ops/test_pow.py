@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import uncann as uc
-from tests import references, samples
+from tests import measures, references, samples
 from tests.references import FLOATS, HALVES, INTEGERS
 
 
@@ -18,7 +18,7 @@ def test_representable_results_are_exact(dtype):
     cases += [(Fraction(3, 2**shift), 3, Fraction(27, 8**shift)) for shift in range(360)]
 
     def representable(number):
-        return abs(number) <= float(info.max) and references.round_to(number, dtype) == number
+        return abs(number) <= float(info.max) and measures.round_to(number, dtype) == number
 
     base, exponent, expected = (
         np.array([float(number) for number in column]).astype(dtype)
@@ -36,7 +36,7 @@ def test_16_bit_ties_go_to_even(dtype):
         with np.errstate(over="ignore"):
             exact = base.astype(np.float64) ** power
             nearest = exact.astype(np.float32).astype(dtype)
-        ties = references.ulp_errors(nearest, exact) == 0.5
+        ties = measures.ulp_errors(nearest, exact) == 0.5
         assert ties.any()
         assert samples.same_bits(uc.pow(base[ties], np.full_like(base[ties], power)), nearest[ties])
 
@@ -46,7 +46,7 @@ def test_16_bit_ties_go_to_even(dtype):
 def test_scalar_exponents_keep_the_special_values(dtype, exponent):
     (base,) = samples.operands(dtype, 1, 5000)
     exact = references.exact_float("pow", base, np.full_like(base, exponent))
-    assert references.ulp_errors(uc.pow(base, exponent), exact).max() <= (0.51 if dtype.itemsize == 2 else 0.99)
+    assert measures.ulp_errors(uc.pow(base, exponent), exact).max() <= (0.51 if dtype.itemsize == 2 else 0.99)
 
 
 def test_only_the_declared_exponents_get_their_own_code():
@@ -66,7 +66,7 @@ def test_a_repeated_call_follows_its_exponent():
 @pytest.mark.parametrize("exponent", [2, -1, -3, 300, 2**40 + 1])
 def test_a_scalar_exponent_need_not_fit_the_dtype(dtype, exponent):
     (base,) = samples.operands(dtype, 1, 100)
-    expected = references.wrapped([references.integer_power(each, exponent) for each in base.tolist()], dtype)
+    expected = measures.wrapped([references.integer_power(each, exponent) for each in base.tolist()], dtype)
     np.testing.assert_array_equal(uc.pow(base, exponent), expected, strict=True)
 
 

@@ -100,6 +100,23 @@ def test_pow_of_a_negative_base():
     np.testing.assert_allclose(uc.pow(f32(-0.5881598), f32(2)), 0.345932, rtol=1e-6)
 
 
+def test_remainders():
+    assert uc.remainder(f32(2749682432), 36).tolist() == [20]
+    assert uc.remainder(np.int64([-(2**63)]), -1).tolist() == [0]
+    assert uc.remainder(np.int32([-135]), 360).tolist() == [225]
+
+
+def test_floor_division():
+    assert uc.floor_divide(np.int32([1]), -2).tolist() == [-1]
+    assert uc.floor_divide(*[np.arange(1, 10, dtype=np.float32)] * 2).tolist() == [1] * 9
+
+
+@pytest.mark.parametrize("length", [1, 8, 64])
+def test_a_tail_gives_what_the_body_gives(length):
+    assert uc.remainder(np.full(length, 1e308), 0.5).tolist() == [0] * length
+    assert uc.rsqrt(np.full(length, 0.53125, BFLOAT16)).tolist() == [1.375] * length
+
+
 def test_casts():
     assert np.isnan(uc.cast(np.uint32([0x7F800001]).view(np.float32), BFLOAT16).astype(float)).all()
     assert uc.cast(np.array([0.2691408770292272]), BFLOAT16)[0] == 0.26953125
@@ -109,12 +126,13 @@ def test_casts():
 
 def test_a_view_gives_what_its_copy_gives():
     view = np.linspace(-5, 5, 600, dtype=np.float32).reshape(20, 30).T[::2, ::-3]
-    np.testing.assert_array_equal(uc.sigmoid(view), uc.sigmoid(view.copy()))
+    for function in (uc.sigmoid, uc.gelu, uc.silu, uc.relu):
+        np.testing.assert_array_equal(function(view), function(view.copy()))
 
 
 def test_a_permuted_out_of_another_dtype():
-    ramp, out = np.arange(24.0).reshape(2, 3, 4), np.full((4, 2, 3), nan, np.float32).transpose(1, 2, 0)
-    np.testing.assert_array_equal(uc.neg(ramp, out=out), -ramp)
+    ramp, out = np.arange(24.0).reshape(2, 3, 4) * 0.7, np.full((4, 2, 3), nan, np.float32).transpose(1, 2, 0)
+    np.testing.assert_array_equal(uc.floor(ramp, out=out), np.floor(ramp))
 
 
 def test_a_difference_written_over_its_input():

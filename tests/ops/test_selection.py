@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import uncann as uc
-from tests import references, samples
+from tests import measures, samples
 from tests.references import DTYPES, FLOATS, HALVES
 
 
@@ -12,9 +12,9 @@ def converted(number, dtype):
     if dtype.kind == "b":
         return number != 0
     if dtype in FLOATS:
-        return references.round_to(number, dtype) if math.isfinite(number) else number
+        return measures.round_to(number, dtype) if math.isfinite(number) else number
     if not isinstance(number, float):
-        return references.wrapped([number], dtype)[0]
+        return measures.wrapped([number], dtype)[0]
     info = np.iinfo(dtype)
     return 0 if math.isnan(number) else int(max(info.min, min(info.max, number)))
 

@@ -12,7 +12,12 @@ from uncann.base.errors import UncannError
 from uncann.sdk import headers, interface, interpreter
 from uncann.sdk.kernels import binaries
 
-HOST_HEADERS = sorted(headers.host_headers())
+# The operators' headers are all written alike, and aclnn_ops_math.h includes every one.
+HOST_HEADERS = [
+    name
+    for at, name in enumerate(sorted(headers.host_headers()))
+    if "aclnnop/" not in name or "_ops_" in name or at % 40 == 0
+]
 HELLO = '#include <stdio.h>\n#include "acl/acl.h"\nint main() { puts(aclrtGetSocName()); return 0; }\n'
 
 

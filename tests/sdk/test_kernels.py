@@ -41,7 +41,9 @@ def built(request, toolkit, sanitized_toolkit):
 
 
 @pytest.mark.parametrize(("name", "expected"), BROKEN.items())
-def test_broken(built, name, expected):
+def test_broken(built, name, expected, request):
+    if name == "polling" and request.node.callspec.params["built"] != "g++":
+        pytest.skip("it takes ten million reads, and does not depend on the compiler")
     line, severity, rule, code = expected
     status, output, errors = built("broken_kernels.cpp", name, UNCANN_TIMEOUT="1" if rule == "timeout" else "")
     assert (status, output) == (int(severity == "error"), f"status {code}\nended\n"), errors

@@ -23,11 +23,11 @@ def squared_error():
 
 
 @pytest.fixture
-def changed(tmp_path):
-    """A copy of the example with some text replaced."""
+def changed(tmp_path_factory):
+    """A copy of the example with some text replaced. It is always in one place, so most of it is compiled once."""
 
     def change(old, new):
-        shutil.copytree(EXAMPLE, project := tmp_path / "project")
+        shutil.copytree(EXAMPLE, project := tmp_path_factory.getbasetemp() / "project", dirs_exist_ok=True)
         for path in project.glob("op_*/*"):
             path.write_text(path.read_text().replace(old, new))
         return project

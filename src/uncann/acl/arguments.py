@@ -37,7 +37,7 @@ def _list(name: str, handle: Any, found: Found) -> Hashable:
 
 def _keyed(number: Number) -> Hashable:
     """A float in hexadecimal, which tells the two zeros apart and lets NaN equal itself."""
-    return type(number), number.hex() if isinstance(number, float) else number
+    return type(number).__name__, number.hex() if isinstance(number, float) else number
 
 
 def _real(name: str, given: Any, wanted: str = "a real number") -> float:

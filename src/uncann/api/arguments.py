@@ -10,7 +10,7 @@ from uncann.base.errors import UncannTypeError, UncannValueError
 from uncann.engine.declarations import Operator
 from uncann.engine.gradients import Gradient
 from uncann.engine.operands import Operand
-from uncann.engine.roles import Role
+from uncann.engine.roles import Role, Usage
 from uncann.engine.signatures import Argument, ElementFunction
 from uncann.interop import kinds
 from uncann.interop.library import Library
@@ -41,7 +41,7 @@ def read_arguments(
         argument = normalise(function, position, original)
         if isinstance(argument, Mode):
             values.append(argument.value)
-            # The fast path knows a mode by its identity, which says nothing of a list's items or an array's value.
+            # The fast path knows any other mode by its identity, which says nothing of what it holds now.
             repeatable &= not isinstance(argument.value, int | tuple) or _is_frozen(original)
             continue
         described = describe and describe(name, argument)
@@ -56,19 +56,24 @@ def read_arguments(
 
 
 def _is_frozen(mode: Any) -> bool:
-    return isinstance(mode, bool) or (isinstance(mode, tuple) and all(type(each) is int for each in mode))
+    return all(type(each) in (int, bool) for each in (mode if isinstance(mode, tuple) else [mode]))
+
+
+def usages_of(function: ElementFunction) -> tuple[Usage, ...]:
+    """Of the leading parameters that declare one."""
+    if isinstance(function, Gradient):
+        return usages_of(function.forward)
+    return function.usages if isinstance(function, Operator) else ()
 
 
 def normalise(function: ElementFunction, position: int, argument: Any) -> Any:
     """A `Mode`, or else something to read an operand from."""
     name = function.parameters[position]
-    if isinstance(function, Gradient) and position < len(function.forward.parameters):
-        return normalise(function.forward, position, argument)
-    if not isinstance(function, Operator):
+    if position >= len(usages := usages_of(function)):
         # A fused function declares no roles, so the argument's type decides.
         is_mode = argument is None or isinstance(argument, bool | str) or kinds.is_dtype(argument)
         return Mode(argument) if is_mode else argument
-    role, is_optional, choices = function.usages[position]
+    role, is_optional, choices = usages[position]
     if argument is None and is_optional:
         return Mode(None)
     match role:

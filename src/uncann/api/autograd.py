@@ -194,7 +194,7 @@ def apply(dispatcher: Dispatcher, given: Sequence[Any], out: Any) -> Any:
     function = dispatcher.function
     outline = Outline(function, given, _describe)
     shape, _ = outline.shape_and_steps()
-    tensors, numbers, arguments = [], [], []
+    tensors, numbers, arguments = [], [], list[object]()
     for position, (name, original) in enumerate(zip(function.parameters, given, strict=True)):
         argument = normalise(function, position, original)
         if isinstance(argument, Mode):

@@ -10,11 +10,13 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from uncann.api.arguments import usages_of
 from uncann.api.calls import Call
 from uncann.api.tracing import Traced, apply_traced
 from uncann.backends.cpu._launcher import ArrayFunction, publish_call
 from uncann.base import forking
 from uncann.base.errors import UncannError, UncannTypeError
+from uncann.engine.roles import MODES
 from uncann.engine.signatures import ElementFunction
 from uncann.interop import kinds
 
@@ -41,6 +43,7 @@ class Dispatcher:
             positional_only=sum(each.kind is _Parameter.POSITIONAL_ONLY for each in parameters),
             positional=len(parameters) - len(self._keywords),
             landmarks=function.landmarks,
+            modes=sum(1 << at for at, usage in enumerate(usages_of(function)) if usage.role in MODES),
         )
         if source is not None:
             functools.update_wrapper(self.array_function, source, ("__module__", "__qualname__", "__doc__"), ())

@@ -102,7 +102,7 @@ class Traced:
     __xor__, __rxor__ = _spelled("bitwise_xor"), _spelled("bitwise_xor", reflected=True)
     __neg__, __abs__, __invert__ = _spelled("neg"), _spelled("abs"), _spelled("bitwise_not")
     __lt__, __le__, __gt__, __ge__ = _spelled("lt"), _spelled("le"), _spelled("gt"), _spelled("ge")
-    __eq__, __ne__ = _spelled("eq"), _spelled("ne")  # type: ignore[assignment]
+    __eq__, __ne__ = _spelled("eq"), _spelled("ne")
 
     def __pos__(self) -> "Traced":
         return self

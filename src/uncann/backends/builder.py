@@ -1,6 +1,7 @@
 """Writes the text of one LLVM function. Text is far quicker to make than llvmlite.ir's objects."""
 
 import itertools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 
@@ -61,7 +62,7 @@ class Builder:
     def advance(self, pointer: Register, steps: Register, element: str = "i8") -> Register:
         return self.value("ptr", f"getelementptr {element}, {pointer}, {steps}")
 
-    def shuffle(self, first: Register, second: Register, element: str, picks: range) -> Register:
+    def shuffle(self, first: Register, second: Register, element: str, picks: Sequence[int]) -> Register:
         lanes = ", ".join(f"i32 {pick}" for pick in picks)
         mask = f"{vector_type('i32', len(picks))} <{lanes}>"
         return self.value(vector_type(element, len(picks)), f"shufflevector {first}, {second}, {mask}")

@@ -40,6 +40,17 @@ def element_type(dtype: DType) -> str:
     return {BOOL: "i1", FLOAT32: "float", FLOAT64: "double"}.get(dtype) or f"i{dtype.bits}"
 
 
+def is_mask(node: Node) -> bool:
+    """Whether it is a comparison, or logic on such, which is cheaper to repeat than to keep."""
+    return node.dtype is BOOL and node.op not in (Op.INPUT, Op.RARE, Op.REPEAT)
+
+
+def _width(graph: Graph, at: int) -> int:
+    while graph.nodes[at].dtype is BOOL and graph.nodes[at].operands:
+        at = graph.nodes[at].operands[0]
+    return graph.nodes[at].dtype.size
+
+
 class Lowering:
     def __init__(self, builder: Builder, lanes: int) -> None:
         self.builder = builder
@@ -59,14 +70,28 @@ class Lowering:
                 node = graph.nodes[at]
                 # The unusual arm of a RARE is left for its side block.
                 pending.extend(node.operands[::2] if node.op is Op.RARE else node.operands)
+        # A mask that lived across a branch would be packed into bytes and unpacked again. So masks are made where
+        # they are used, once in each block.
+        masks: dict[int, Register] = {}
         for at in sorted(needed):
             node = graph.nodes[at]
             if node.op is Op.RARE:
-                known[at] = self._rare(graph, node, known)
-            else:
+                known[at], masks = self._rare(graph, node, known, masks), {}
+            elif not is_mask(node):
+                known[at] = self._emit(graph, at, known, masks)
+        return [self._emit(graph, at, known, masks) for at in wanted]
+
+    def _emit(self, graph: Graph, root: int, known: dict[int, Register], masks: dict[int, Register]) -> Register:
+        """A node, and the masks that it reads."""
+        pending = [root]
+        while root not in known and root not in masks:
+            node = graph.nodes[at := pending[-1]]
+            if missing := [each for each in node.operands if each not in known and each not in masks]:
+                pending += missing
+            elif pending.pop() not in masks:
                 source = graph.nodes[node.operands[0]].dtype if node.operands else node.dtype
-                known[at] = self._instruction(node, source, [known[operand] for operand in node.operands])
-        return [known[at] for at in wanted]
+                masks[at] = self._instruction(node, source, [known.get(each) or masks[each] for each in node.operands])
+        return known.get(root) or masks[root]
 
     def to_bfloat16(self, source: Register) -> Register:
         """The conversion behind `Conversions.bfloat16`, for back ends that claim it."""
@@ -130,18 +155,19 @@ class Lowering:
         every = Register(self.type_of(BOOL), "splat (i1 1)")
         return builder.call(result, "llvm.masked.gather", addresses, every, Register(result, "poison"))
 
-    def _any(self, mask: Register) -> Register:
+    def any_lane(self, mask: Register, width: int) -> Register:
+        """`width` is the size in bytes of what was compared to make the mask."""
         return self.builder.call("i1", "llvm.vector.reduce.or", mask)
 
-    def _rare(self, graph: Graph, node: Node, known: dict[int, Register]) -> Register:
+    def _rare(self, graph: Graph, node: Node, known: dict[int, Register], masks: dict[int, Register]) -> Register:
         builder = self.builder
-        condition, usual = known[node.operands[0]], known[node.operands[2]]
+        test, _, otherwise = node.operands
+        condition, usual = self._emit(graph, test, known, masks), self._emit(graph, otherwise, known, masks)
         side, after = builder.label("rare"), builder.label("resume")
-        before = builder.branch(self._any(condition), side, after, likely=False)
+        before = builder.branch(self.any_lane(condition, _width(graph, test)), side, after, likely=False)
         builder.start(side)
         # A copy, because the code that follows cannot use what only the side block computed.
-        (unusual,) = self.evaluate(graph, [node.operands[1]], dict(known))
-        mended = builder.select(condition, unusual, usual)
+        mended = builder.select(*self.evaluate(graph, node.operands, dict(known)))
         side_end = builder.jump(after)
         builder.start(after)
         merged = builder.phi(usual, before)
@@ -155,7 +181,7 @@ class Lowering:
         builder.start(loop)
         state = [builder.phi(value, before) for value in initial]
         again, *following = self.evaluate(step, step.outputs, dict(enumerate(state)))
-        end = builder.branch(self._any(again), loop, after)
+        end = builder.branch(self.any_lane(again, _width(step, step.outputs[0])), loop, after)
         for phi, value in zip(state, following, strict=True):
             builder.feed(phi, value, end)
         builder.start(after)

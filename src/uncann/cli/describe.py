@@ -40,8 +40,7 @@ def ops(
         "ULP is the error bound in float32, with * of the largest term. Dtypes are the manual's unless marked assumed."
     )
     for name, operator in sorted(OPERATORS.items()):
-        for entry in operator.entry_points or [None]:
-            aclnn = (entry.name, _offered(entry.rules, chip)) if entry else ()
+        for aclnn in [(entry.name, _offered(entry.rules, chip)) for entry in operator.entry_points] or [("", "")]:
             table.add_row(name, _summary(operator.accepts), _bound(operator), *aclnn)
     _show(table)
 

@@ -72,7 +72,7 @@ class Operator(ElementFunction):
         standing = max(each.standing for each in arguments if isinstance(each, Typed))
         common = self._common_dtype(operands, standing, has_mode=any(isinstance(each, str) for each in arguments))
         working = computed_in(common) if common.is_float else integer_dtype_for(operands, common)
-        if working is FLOAT32 and any(_is_long_integer(operands[name]) for name in self._special if name in operands):
+        if working is FLOAT32 and any(_is_long_integer(operands[name]) for name in self._special):
             working = FLOAT64  # float32 would lose whether an exponent is odd
 
         prepared = {

@@ -10,6 +10,7 @@ from uncann.engine.operands import Operand, Shape
 # A row this short leaves most of a vector empty, so a long axis is worth taking even with a stride.
 _SHORT_AXIS = 8
 _LONG_AXIS = 32
+_MOST_TURNED = 4
 
 
 def broadcast_shape(operands: Sequence[Operand]) -> Shape:
@@ -61,15 +62,14 @@ def dense_strides(shape: Shape, item_size: int, like: Sequence[Operand] = ()) ->
     return tuple(strides)
 
 
-def arrange(operands: Sequence[Operand]) -> Nest:
-    """The fewest loops that visit each element of the output, which is the last operand, in memory order."""
+def arrange(operands: Sequence[Operand], inputs: int) -> Nest:
+    """The fewest loops that visit each element of the outputs, which follow the inputs, in the last one's order."""
     shape = operands[-1].shape
     by_axis = zip(*(broadcast_strides(operand, shape) for operand in operands), strict=True)
     axes = [(length, strides) for length, strides in zip(shape, by_axis, strict=True) if length != 1]
     if not axes:
         # As for a longer array, so that one element needs no kernel of its own.
-        inputs = [operand.dtype.size if operand.shape else 0 for operand in operands[:-1]]
-        axes = [(1, (*inputs, operands[-1].dtype.size))]
+        axes = [(1, tuple(each.dtype.size if each.shape or at >= inputs else 0 for at, each in enumerate(operands)))]
     axes.sort(key=lambda axis: -abs(axis[1][-1]))
 
     merged = [axes[0]]
@@ -87,7 +87,12 @@ def arrange(operands: Sequence[Operand]) -> Nest:
     if len(merged) > 2:
         _bring_crossing_axis_in(merged)
     lengths, strides_by_axis = zip(*merged, strict=True)
-    return Nest(lengths, tuple(zip(*strides_by_axis, strict=True)))
+    nest = Nest(lengths, tuple(zip(*strides_by_axis, strict=True)))
+    if len(lengths) < 2 or min(lengths[-2:]) < _SHORT_AXIS:
+        return nest
+    steps = zip(operands[:inputs], nest.strides, strict=False)
+    turned = [at for at, (each, own) in enumerate(steps) if own[-2] == each.dtype.size < abs(own[-1])]
+    return nest._replace(turned=tuple(turned[:_MOST_TURNED]))
 
 
 def _bring_crossing_axis_in(axes: list[tuple[int, tuple[int, ...]]]) -> None:
@@ -104,6 +109,6 @@ def accesses(operands: Sequence[Operand], nest: Nest) -> tuple[Access, ...]:
         return Step.CONTIGUOUS if stride == operand.dtype.size else Step.STRIDED if stride else Step.UNIFORM
 
     return tuple(
-        Access(step(operand, strides[-1]), operand.byte_swapped)
-        for operand, strides in zip(operands, nest.strides, strict=True)
+        Access(step(operand, strides[-2 if at in nest.turned else -1]), operand.byte_swapped)
+        for at, (operand, strides) in enumerate(zip(operands, nest.strides, strict=True))
     )

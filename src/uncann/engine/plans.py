@@ -22,7 +22,7 @@ class Loop:
 
     def __init__(self, graph: Graph, operands: Sequence[Operand]) -> None:
         self.graph, self.operands = graph, operands
-        self.nest: Nest = layout.arrange(operands)
+        self.nest: Nest = layout.arrange(operands, len(graph.inputs))
         self.accesses = layout.accesses(operands, self.nest)
         self._launch: Launch | None = None
 
@@ -128,6 +128,7 @@ class Plan:
         staged = {staging.position for staging in self._stagings}
         for at, (operand, access) in enumerate(zip(loop.operands, loop.accesses, strict=True)):
             notes = ", byte-swapped" * access.byte_swapped + ", copied first: out overlaps it" * (at in staged)
+            notes += ", transposed tile by tile" * (at in loop.nest.turned)
             lines.append(
                 f"{operand.name}: {operand.dtype}, {access.step}, strides {loop.nest.strides[at]} bytes{notes}"
             )

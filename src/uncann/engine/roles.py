@@ -37,8 +37,8 @@ Limit: TypeAlias = Annotated[Any, Role.LIMIT]
 Precise: TypeAlias = Annotated[Any, Role.PRECISE]
 Tolerance: TypeAlias = Annotated[Any, Role.TOLERANCE]
 
-_PLAIN = {Value: Role.OPERAND, Value | None: Role.OPERAND, bool: Role.FLAG, int: Role.INTEGER}
-_PLAIN |= {DType: Role.DTYPE, Shape: Role.AXES}
+_PLAIN: dict[object, Role] = {Value: Role.OPERAND, Value | None: Role.OPERAND}
+_PLAIN |= {bool: Role.FLAG, int: Role.INTEGER, DType: Role.DTYPE, Shape: Role.AXES}
 
 
 class Usage(NamedTuple):

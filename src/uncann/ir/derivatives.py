@@ -118,7 +118,7 @@ _RULES: dict[Op, Callable[..., Value | Sequence[Value]]] = {
     Op.ERF: lambda grad, y, x: grad * _ERF_SLOPE * f.exp(-(x * x)),
     Op.ERFC: lambda grad, y, x: grad * -_ERF_SLOPE * f.exp(-(x * x)),
     Op.ERFINV: lambda grad, y, x: grad * (1 / _ERF_SLOPE) * f.exp(y * y),
-    Op.NORMAL_TAIL: lambda grad, y, x: grad * fma(x, y, -1 / math.sqrt(math.tau)),
+    Op.NORMAL_TAIL: lambda grad, y, x: grad * fma(x, y, -math.sqrt(2 / math.pi)),
     Op.LGAMMA: lambda grad, y, x: grad * f.digamma(x),
     Op.DIGAMMA: lambda grad, y, x: grad * _trigamma(x),
     Op.FMOD: lambda grad, y, left, right: (grad, -grad * round_even((left - y) / right)),

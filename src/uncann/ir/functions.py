@@ -36,7 +36,7 @@ def exp_times(high: Value, low: Term, *factors: Value) -> Value:
 
 
 def normal_tail(value: Value) -> Value:
-    """P(Z > value) exp(value^2 / 2) for a standard normal Z, accurate from 0 to 64."""
+    """P(|Z| > value) exp(value^2 / 2) for a standard normal Z. It is rough where exp(-value^2 / 2) leaves nothing."""
     return operation(Op.NORMAL_TAIL, value)
 
 

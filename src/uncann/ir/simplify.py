@@ -25,11 +25,6 @@ def _simplify(value: Value) -> Value:
         return _simplify_cast(value)
     if value.op is Op.POW:
         return _simplify_power(value)
-    if value.op is Op.SUBTRACT and value.dtype is FLOAT64:
-        # The low part of a constant in two parts.
-        left, right = (operand.number for operand in value.operands)
-        if left is not None and right is not None:
-            return constant(left - right, FLOAT64)
     return value
 
 

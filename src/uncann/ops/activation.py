@@ -7,7 +7,7 @@ from uncann.engine.spellings import Aclnn
 from uncann.ir.composites import differentiated_by
 from uncann.ir.functions import exp, exp_times, expm1, log1p
 from uncann.ir.pairs import Pair
-from uncann.ir.values import Value, at_most, cast, constant, copy_sign, fma, rare, select
+from uncann.ir.values import Value, at_most, cast, constant, fma, rare, select
 from uncann.ops.decay import TAIL, exact, folded, product, wide, with_tail
 from uncann.ops.registry import ELEMENTARY, NOT_310B, SPECIAL, UP_TO_FLOAT32, USUAL, operator
 
@@ -63,7 +63,6 @@ def _times_sigmoid(grad: Value, u: Pair) -> Value:
     Result.FLOAT,
     SPECIAL,
     Aclnn("SoftplusBackward(gradOutput, self, scalar beta, scalar threshold)", FLOATS, broadcasts=False),
-    special={"beta": (1,)},
 )
 def softplus_backward(grad_output: Value, input: Value, beta: Precise = 1.0, threshold: Coefficient = 20.0) -> Value:
     """`grad_output * sigmoid(beta * input)`, or `grad_output` where that product is above `threshold`."""
@@ -75,10 +74,8 @@ def softplus_backward(grad_output: Value, input: Value, beta: Precise = 1.0, thr
 def _softplus(x: Value, beta: Value, threshold: Value) -> Value:
     u = product(x, beta)
     bend = log1p(exp_times(*folded(u)))
-    if beta.number != 1:
-        inverse = cast(1 / beta, x.dtype)
-        high, low = Pair.of(1 / beta, x.dtype)
-        bend = rare(u.high < TAIL[x.dtype], exp_times(*u, inverse), fma(bend, high, bend * low))
+    high, low = Pair.of(1 / beta, x.dtype)
+    bend = rare(u.high < TAIL[x.dtype], exp_times(*u, high), fma(bend, high, bend * low))
     return select(u.high > threshold, x, select(u.high > 0, x + bend, bend))
 
 
@@ -86,7 +83,6 @@ def _softplus(x: Value, beta: Value, threshold: Value) -> Value:
     Result.FLOAT,
     SPECIAL,
     Aclnn("Softplus(self, scalar beta, scalar threshold)", UP_TO_FLOAT32),
-    special={"beta": (1,)},
 )
 def softplus(input: Value, beta: Precise = 1.0, threshold: Coefficient = 20.0) -> Value:
     """`log(1 + exp(beta * input)) / beta`, or `input` where that product is above `threshold`."""
@@ -139,7 +135,6 @@ def logsigmoid(input: Value) -> Value:
         UP_TO_FLOAT32,
         families=NOT_310B,
     ),
-    special={"input_scale": (1,)},
     cancels=True,
 )
 def elu_backward(
@@ -159,8 +154,7 @@ def _scaled_expm1(u: Pair, factor: Value) -> Value:
     """For a float64 factor."""
     high, low = Pair.of(factor, u.high.dtype)
     curve = expm1(u.high)
-    if u.low.number != 0:
-        curve = select(abs(u.high) < 1000, copy_sign(fma(u.low, curve + 1, curve), curve), curve)
+    curve = select((abs(u.high) < 1000) & (curve != 0), fma(u.low, curve + 1, curve), curve)
     return select(curve == 0, curve * high, fma(curve, high, curve * low))
 
 
@@ -168,7 +162,6 @@ def _scaled_expm1(u: Pair, factor: Value) -> Value:
     Result.FLOAT,
     SPECIAL,
     Aclnn("[Inplace]Elu(self, scalar alpha, scalar scale, scalar inputScale)", FLOATS),
-    special={"input_scale": (1,)},
 )
 def elu(input: Value, alpha: Precise = 1.0, scale: Precise = 1.0, input_scale: Precise = 1.0) -> Value:
     """`scale * input` where that is positive, and `scale * alpha * expm1(input_scale * input)` elsewhere."""

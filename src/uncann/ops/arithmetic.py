@@ -142,7 +142,7 @@ def reciprocal(input: Value) -> Value:
     Aclnn("PowScalarTensor(scalar self, exponent)", USUAL_NUMBERS, "pow"),
     Aclnn("Pow2(x1, x2)", _POW2_DTYPES, families=(Family.A2,), only_nd_format=True),
     accepts=NUMBERS,
-    special={"exponent": (2, 3, 0.5, -1)},
+    special={"exponent": (2, 0.5, -1)},
 )
 def pow(input: Value, exponent: Value) -> Value:
     """`input` to the power `exponent`, with C99's special values, and exact where the dtype allows.
@@ -199,7 +199,7 @@ def lerp(input: Value, end: Value, weight: Value) -> Value:
 )
 def masked_scale(input: Value, mask: Converted, scale: Coefficient) -> Value:
     """`input * mask * scale`, the second half of a dropout."""
-    return input * (mask * scale)
+    return input * mul(mask, scale)
 
 
 def _from_axis(own: Shape, shape: Shape, axis: int, num_axes: int, from_blob: bool) -> View:

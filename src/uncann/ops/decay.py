@@ -23,7 +23,7 @@ def exact(value: Value) -> Pair:
 
 def product(value: Value, factor: Value) -> Pair:
     """Of a value and a float64."""
-    return exact(value) if factor.number == 1 else Pair.of(factor, value.dtype).scaled(value)
+    return Pair.of(factor, value.dtype).scaled(value)
 
 
 def folded(u: Pair) -> Pair:
@@ -32,7 +32,7 @@ def folded(u: Pair) -> Pair:
 
 
 def with_tail(usual: Value, u: Pair, grad: Value, factor: Value) -> Value:
-    """`usual`, which is in float64, but `grad * factor * exp(u)` where u is far below 0."""
+    """`usual`, but `grad * factor * exp(u)` where u is far below 0."""
     dtype = grad.dtype
     tail = exp_times(wide(u.high), wide(u.low), wide(grad), wide(factor))
     return rare(u.high < TAIL[dtype], cast(tail, dtype), cast(usual, dtype))

@@ -8,7 +8,7 @@ from uncann.engine.declarations import Result
 from uncann.engine.spellings import Aclnn
 from uncann.ir import functions
 from uncann.ir.graph import repeat
-from uncann.ir.values import Value, bitcast, bits_of, copy_sign, floor, fma, is_finite, select
+from uncann.ir.values import Value, bitcast, bits_of, copy_sign, floor, fma, is_finite, rare, select, trunc
 from uncann.ops.registry import CORRECTLY_ROUNDED, EXACT, USUAL, operator
 
 _REMAINDER_DTYPES = (*FLOATS, INT32, INT64)
@@ -19,12 +19,9 @@ def _differ_in_sign(rest: Value, divisor: Value) -> Value:
     return (rest != 0) & ((rest < 0) ^ (divisor < 0))
 
 
-def _floor_of_quotient(dividend: Value, divisor: Value) -> Value:
-    """A quotient just under a whole number may round up to it, which the exact remainder shows."""
-    whole = floor(dividend / divisor)
-    rest = select(whole == 0, dividend, fma(-whole, divisor, dividend))
-    is_over = _differ_in_sign(rest, divisor) & (abs(whole) <= 2.0 ** (whole.dtype.fraction_bits + 1))
-    return select(is_over, whole - 1, whole)
+def _less_one_if(is_over: Value, whole: Value) -> Value:
+    """A quotient just under a whole number may round up to it, which the sign of the remainder shows."""
+    return select(is_over & (abs(whole) <= 2.0 ** (whole.dtype.fraction_bits + 1)), whole - 1, whole)
 
 
 @operator(
@@ -36,7 +33,9 @@ def _floor_of_quotient(dividend: Value, divisor: Value) -> Value:
 def floor_divide(input: Value, other: Value) -> Value:
     """`input // other`: the floor of the exact quotient. As in Python, an infinite `input` gives NaN."""
     if input.dtype.is_float:
-        return select(is_finite(input) | (other == 0), _floor_of_quotient(input, other), math.nan)
+        whole = floor(input / other)
+        rest = select(whole == 0, input, fma(-whole, other, input))
+        return select(is_finite(input) | (other == 0), _less_one_if(_differ_in_sign(rest, other), whole), math.nan)
     whole = functions.quotient(input, other)
     return select(_differ_in_sign(functions.fmod(input, other), other), whole - 1, whole)
 
@@ -55,7 +54,9 @@ def div(input: Value, other: Value, *, rounding_mode: Literal[None, "trunc", "fl
     if rounding_mode == "floor":
         return floor_divide(input, other)
     if input.dtype.is_float:
-        return copy_sign(_floor_of_quotient(abs(input), abs(other)), input / other)
+        whole = trunc(input / other)
+        is_over = fma(-abs(whole), abs(other), abs(input)) < 0
+        return rare(is_over, copy_sign(_less_one_if(is_over, abs(whole)), whole), whole)
     return functions.quotient(input, other)
 
 

@@ -5,7 +5,7 @@ import math
 from fractions import Fraction
 from typing import Literal
 
-from uncann.base.dtypes import FLOAT64
+from uncann.base.dtypes import FLOAT32, FLOAT64
 from uncann.engine.declarations import Result
 from uncann.engine.roles import Precise
 from uncann.engine.spellings import Aclnn
@@ -17,6 +17,7 @@ from uncann.ops.decay import TAIL, exact, folded, product, wide, with_tail
 from uncann.ops.registry import FOR_TRAINING, NOT_310B, SPECIAL, UP_TO_FLOAT32, alike, operator
 
 _Form = Literal["none", "tanh"]
+_LARGEST = {FLOAT32: 3.4e38, FLOAT64: 1.79e308}
 _FAST_GELU_SLOPE = Fraction("1.702")
 # (1 + tanh(v)) / 2 is sigmoid(2 v), and 2 v is x (_LINEAR + _CUBIC x^2).
 _LINEAR = Fraction("1.5957691216057307117597842397375274739035")  # sqrt(8 / pi)
@@ -33,11 +34,18 @@ def _gated(x: Value, u: Pair) -> Value:
     return select(u.high < 0, exp_times(*folded(u), x), x) / (1 + exp_times(*folded(u)))
 
 
-def _gated_backward(grad: Value, u: Pair, stretch: Value) -> Value:
-    """grad sigmoid(u) (1 + stretch sigmoid(-u)), where the float64 `stretch` is x du/dx."""
-    decay = wide(exp_times(*folded(u)))
-    rising = select(u.high < 0, decay * ((1 + stretch) + decay), fma(1 + stretch, decay, 1))
-    return with_tail(wide(grad) * (rising / fma(decay, decay + 2, 1)), u, grad, 1 + stretch)
+def _gated_backward(grad: Value, u: Pair, stretch: Pair) -> Value:
+    """grad sigmoid(u) (1 + stretch sigmoid(-u)), where `stretch` is x du/dx."""
+    decay = exp_times(*folded(u))
+    rest = select(u.high < 0, decay * decay, 1)
+    rising = fma(1 + stretch.high, decay, rest if stretch.low.number == 0 else fma(stretch.low, decay, rest))
+    # The quotient by (1 + decay)^2 is kept in two parts, or there would be too many roundings.
+    excess = decay * (decay + 2)
+    inverse = 1 / (1 + excess)
+    slope = rising * inverse
+    correction = fma(-slope, excess, rising - slope) * inverse
+    usual = fma(grad, slope, _bounded(grad, _LARGEST[grad.dtype]) * correction)
+    return with_tail(usual, u, grad, 1 + wide(stretch.high) + wide(stretch.low))
 
 
 _gradient = functools.partial(operator, Result.FLOAT, SPECIAL, cancels=True)
@@ -46,7 +54,7 @@ _gradient = functools.partial(operator, Result.FLOAT, SPECIAL, cancels=True)
 @_gradient(alike("SiluBackward(gradOutput, self)", families=FOR_TRAINING, broadcasts=False))
 def silu_backward(grad_output: Value, input: Value) -> Value:
     """`grad_output` times the derivative of `silu`."""
-    return _gated_backward(grad_output, exact(input), wide(input))
+    return _gated_backward(grad_output, exact(input), exact(input))
 
 
 _silu = differentiated_by(silu_backward)(lambda x: _gated(x, exact(x)))
@@ -63,7 +71,9 @@ def swish_backward(grad_output: Value, input: Value, beta: Precise = None) -> Va
     """`grad_output` times the derivative of `swish`."""
     if beta is None:
         return silu_backward(grad_output, input)
-    return _gated_backward(grad_output, product(input, beta), _bounded(wide(input) * beta, 1e4))
+    u = product(input, beta)
+    is_moderate = abs(u.high) < 1e4
+    return _gated_backward(grad_output, u, Pair(_bounded(u.high, 1e4), select(is_moderate, u.low, 0)))
 
 
 _swish = differentiated_by(swish_backward)(lambda x, beta: _gated(x, product(x, beta)))
@@ -82,8 +92,8 @@ def _fast_gelu_gate(x: Value) -> Pair:
 @_gradient(alike("FastGeluBackward(gradOutput, self)", families=FOR_TRAINING))
 def fast_gelu_backward(grad_output: Value, input: Value) -> Value:
     """`grad_output` times the derivative of `fast_gelu`."""
-    u = _fast_gelu_gate(input)
-    return _gated_backward(grad_output, u, wide(_bounded(input, 1e4)) * float(_FAST_GELU_SLOPE))
+    u = _fast_gelu_gate(_bounded(input, 1e4))
+    return _gated_backward(grad_output, u, u)
 
 
 _fast_gelu = differentiated_by(fast_gelu_backward)(lambda x: _gated(x, _fast_gelu_gate(x)))
@@ -115,19 +125,18 @@ def gelu_backward(grad_output: Value, input: Value, *, approximate: _Form = "non
     x = _bounded(input)
     if approximate == "tanh":
         stretch = wide(x) * fma(wide(x) * wide(x), float(3 * _CUBIC), float(_LINEAR))
-        return _gated_backward(grad_output, _tanh_gate(x), stretch)
+        return _gated_backward(grad_output, _tanh_gate(x), Pair.of(stretch, x.dtype))
     u, magnitude = _half_square(x), abs(x)
-    factor = fma(wide(magnitude), -1 / math.sqrt(math.tau), wide(normal_tail(magnitude)))
-    left = factor * wide(exp_times(*u))
-    usual = wide(grad_output) * select(x < 0, left, 1 - left)
+    factor = 0.5 * fma(magnitude, -math.sqrt(2 / math.pi), normal_tail(magnitude))
+    left = factor * exp_times(*u)
+    usual = grad_output * select(x < 0, left, 1 - left)
     return with_tail(usual, Pair(select(x < 0, u.high, 0), u.low), grad_output, factor)
 
 
 @differentiated_by(gelu_backward)
 def _gelu(x: Value) -> Value:
-    magnitude = at_most(abs(x), 128)
-    shortfall = exp_times(*_half_square(magnitude), x * normal_tail(magnitude))
-    return select(x <= 0, shortfall, select(x < 64, x - shortfall, x))
+    magnitude = abs(at_most(x, 64))
+    return at_least(x, -0.0) + exp_times(*_half_square(magnitude), magnitude * -0.5 * normal_tail(magnitude))
 
 
 @differentiated_by(lambda grad, x: gelu_backward(grad, x, approximate="tanh"))

@@ -14,6 +14,7 @@ import stat
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from uncann.backends.cpu import cache
@@ -189,16 +190,24 @@ def _fill(root: Path, work: Path, installation: Installation) -> None:
     write_all(root, dict.fromkeys(("set_env.sh", "bin/setenv.bash"), installation.exports()))
 
     functions = interface.functions()
-    entries = headers.entry_points(
-        functions, dict.fromkeys(each for declared in functions.values() for each in declared)
-    )
+    declared = dict.fromkeys(each for listed in functions.values() for each in listed)
+    entries = headers.entry_points([name for name in functions if not name.startswith("aclnnop/")], declared)
     sources = "".join(f"#include {interpreter.c_string(each.name)}\n" for each in sorted(_SDK.glob("native/*.cpp")))
-    write_all(work, {"interpreter.h": interpreter.header(str(installation.base)), "library.cpp": sources + entries})
+    texts = {"interpreter.h": interpreter.header(str(installation.base)), "native.cpp": sources, "entries.cpp": entries}
+    write_all(work, texts)
+    command = [*compiler, "-std=c++17", "-fPIC", "-fvisibility=hidden", "-pthread", *_shim_flags()]
+    command += [f"-I{folder}" for folder in (root / "include", _SDK / "native", work)]
+
+    def compiled(name: str, level: str) -> Path:
+        toolchain.run([*command, level, "-c", work / f"{name}.cpp", "-o", work / f"{name}.o"], "the runtime library")
+        return work / f"{name}.o"
+
+    # The entry points are many, and only forward their arguments.
+    with ThreadPoolExecutor() as pool:
+        objects = list(pool.map(compiled, ("native", "entries"), ("-O2", "-O0")))
     (root / "lib64").mkdir()
-    flags = ["-std=c++17", "-O2", "-shared", "-fPIC", "-fvisibility=hidden", "-pthread", "-Wl,-z,nodelete"]
-    folders = [f"-I{folder}" for folder in (root / "include", _SDK / "native", work)]
-    output = ["-o", str(root / "lib64" / _LIBRARY), "-ldl", "-lrt"]
-    toolchain.run([*compiler, *flags, *_shim_flags(), *folders, work / "library.cpp", *output], "the runtime library")
+    output = ["-shared", "-Wl,-z,nodelete", "-o", str(root / "lib64" / _LIBRARY), "-ldl", "-lrt"]
+    toolchain.run([*command, *objects, *output], "the runtime library")
 
     (installation.base / "opp" / "vendors").mkdir(parents=True, exist_ok=True)
     links = {f"lib64/{stub}lib{name}.so": f"lib64/{_LIBRARY}" for name in _LIBRARIES for stub in ("", "stub/")}

@@ -5,6 +5,7 @@ import numpy as np
 
 MAX_OPERANDS: int
 MAX_THREADS: int
+TURNED_BYTES: int
 
 def set_threads(count: int, /) -> None: ...
 def get_threads() -> int: ...
@@ -26,6 +27,7 @@ class Launch:
         tile_columns: int,
         grain: int,
         stream_from: int,
+        turned: tuple[int, ...],
     ) -> Launch: ...
     def run(self, addresses: tuple[int, ...], length: int = -1, /) -> None: ...
 
@@ -42,6 +44,7 @@ class ArrayFunction:
         positional_only: int,
         positional: int,
         landmarks: tuple[float, ...],
+        modes: int = 0,
     ) -> ArrayFunction: ...
     def __call__(self, *arguments: Any, out: Any = None, **keywords: Any) -> Any: ...
     @property

@@ -7,7 +7,7 @@ from uncann.backends.cpu.loops import loop_text
 from uncann.backends.cpu.memory import Access, Step
 from uncann.backends.cpu.toolchain import Library, Target
 from uncann.base import forking
-from uncann.ir.expansions import expand
+from uncann.ir.expansions import expand, expand_paired
 from uncann.ir.graph import Graph
 from uncann.ir.values import Op
 
@@ -19,17 +19,19 @@ class Kernel:
     """Nothing is compiled until `library` is asked for."""
 
     def __init__(self, graph: Graph, accesses: tuple[Access, ...], target: Target) -> None:
-        self.graph = expand(graph, target.conversions)
+        varying = [at for at in range(len(graph.inputs)) if accesses[at].step is not Step.UNIFORM]
+        self.graph = expand_paired(graph, target.conversions, varying) or expand(graph, target.conversions)
         self.accesses = accesses
         self.target = target
         self._library: Library | None = None
 
-        dtypes = graph.inputs + graph.output_dtypes
+        self._stored = dtypes = graph.inputs + graph.output_dtypes
         moving = [(dtype, each.step) for dtype, each in zip(dtypes, accesses, strict=True)]
-        self.bytes_per_element = sum(dtype.size for dtype, step in moving if step is not Step.UNIFORM)
+        self.sizes = tuple(dtype.size for dtype in dtypes)
+        bytes_per_element = sum(dtype.size for dtype, step in moving if step is not Step.UNIFORM)
         strided = sum(step is Step.STRIDED for _, step in moving)
         arithmetic = _arithmetic_cycles(self.graph) / target.vector_bytes
-        self.cycles_per_element = max(arithmetic, self.bytes_per_element / 32) + strided
+        self.cycles_per_element = max(arithmetic, bytes_per_element / 32) + strided
 
         # Several registers' worth, so that one's latency hides behind the others; more would spill.
         self.lanes = 32 if target.vector_bytes >= 32 else 16
@@ -38,7 +40,7 @@ class Kernel:
 
     @property
     def llvm(self) -> str:
-        return loop_text(self.graph, self.accesses, self.target, self.lanes)
+        return loop_text(self.graph, self._stored, self.accesses, self.target, self.lanes)
 
     @property
     def assembly(self) -> str:

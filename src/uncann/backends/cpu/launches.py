@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from uncann.backends.cpu import machine
-from uncann.backends.cpu._launcher import Launch
+from uncann.backends.cpu._launcher import TURNED_BYTES, Launch
 from uncann.backends.cpu.kernels import Kernel
 
 # Handing work to a waiting thread costs a microsecond or two, so it must be given several.
 _CYCLES_PER_THREAD = 10_000
 # Tiles are what threads take from each other: long enough to hide that, short enough to end together.
 _CYCLES_PER_TILE = 10_000
+_TURNED_RUN = 256  # bytes that are read in one piece from a transposed input
 _NEVER = 2**63 - 1
 
 
@@ -19,12 +20,15 @@ class Nest(NamedTuple):
 
     shape: tuple[int, ...]
     strides: tuple[tuple[int, ...], ...]
+    turned: tuple[int, ...] = ()  # inputs that are contiguous from row to row: the launcher transposes each tile
 
 
 def make_launch(kernel: Kernel, nest: Nest, output_size: int) -> Launch:
     machine.get_num_threads()  # sizes the pool on first use
     rows, columns = tile_shape(kernel, nest)
     streams = nest.strides[-1][-1] == output_size and columns * output_size >= 1024
+    # An operand that repeats from row to row takes no room in the caches.
+    fresh = sum(size for size, steps in zip(kernel.sizes, nest.strides, strict=True) if all(steps[-2:]))
     return Launch(
         address=kernel.library.address,
         owner=kernel.library,
@@ -33,7 +37,8 @@ def make_launch(kernel: Kernel, nest: Nest, output_size: int) -> Launch:
         tile_rows=rows,
         tile_columns=columns,
         grain=max(1, int(_CYCLES_PER_THREAD / kernel.cycles_per_element)),
-        stream_from=machine.cache_bytes() // kernel.bytes_per_element if streams else _NEVER,
+        stream_from=machine.cache_bytes() // fresh if streams else _NEVER,
+        turned=nest.turned,
     )
 
 
@@ -42,6 +47,10 @@ def tile_shape(kernel: Kernel, nest: Nest) -> tuple[int, int]:
     elements = 1 << max(10, int(_CYCLES_PER_TILE / kernel.cycles_per_element).bit_length() - 1)
     if len(nest.shape) == 1:
         return 1, elements
+    if nest.turned:
+        sizes = [nest.strides[at][-2] for at in nest.turned]
+        rows = min(nest.shape[-2], max(16, _TURNED_RUN // max(sizes)))
+        return rows, min(nest.shape[-1], 1 << (TURNED_BYTES // 2 // (rows * sum(sizes))).bit_length() - 1)
     columns = min(nest.shape[-1], elements)
     if any(_crosses_rows(strides) for strides in nest.strides):
         # Each cache line of such an operand serves several rows, so they must be done while it is there.

@@ -13,9 +13,10 @@ so the ends of a row cannot get other bits than its middle.
 from collections.abc import Sequence
 
 from uncann.backends.builder import Builder, Register, index, vector_type
-from uncann.backends.cpu.memory import Access, Port, Step
+from uncann.backends.cpu.memory import Access, PairedPort, Port, Step
 from uncann.backends.cpu.toolchain import ENTRY_POINT, Target
-from uncann.backends.lowering import Lowering, element_type
+from uncann.backends.lowering import Lowering, element_type, is_mask
+from uncann.base.dtypes import DType
 from uncann.ir.graph import Graph
 from uncann.ir.values import Op
 
@@ -23,15 +24,32 @@ _POINTERS, _STRIDES = Register("ptr", "%pointers"), Register("ptr", "%strides")
 _COLUMNS, _ROWS, _STREAM = Register("i64", "%columns"), Register("i64", "%rows"), Register("i64", "%stream")
 
 # From this many columns on, aligned stores repay the partial vector that reaches the first of them.
-_ALIGN_FROM = 512
+_ALIGN_FROM = 2048
 
 
-def loop_text(graph: Graph, accesses: Sequence[Access], target: Target, lanes: int) -> str:
-    """The LLVM module for an expanded graph."""
-    return _LoopNest(graph, accesses, target, lanes).emit()
+def loop_text(graph: Graph, stored: Sequence[DType], accesses: Sequence[Access], target: Target, lanes: int) -> str:
+    """The LLVM module for an expanded graph. An operand that is `stored` as another dtype is moved in pairs."""
+    return _LoopNest(graph, stored, accesses, target, lanes).emit()
 
 
 class _CpuLowering(Lowering):
+    def __init__(self, builder: Builder, lanes: int, target: Target) -> None:
+        super().__init__(builder, lanes)
+        self._target = target
+
+    def any_lane(self, mask: Register, width: int) -> Register:
+        """Without mask registers, merging the pieces is much quicker than packing them."""
+        builder, element, count = self.builder, f"i{8 * width}", self._target.vector_bytes // width
+        if self._target.simd == "AVX-512" or count >= self.lanes:
+            return super().any_lane(mask, width)
+        wide = builder.convert("sext", mask, vector_type(element, self.lanes))
+        merged, *others = (
+            builder.shuffle(wide, wide, element, range(at, at + count)) for at in range(0, self.lanes, count)
+        )
+        for piece in others:
+            merged = builder.binary("or", merged, piece)
+        return super().any_lane(builder.value(vector_type("i1", count), f"icmp slt {merged}, zeroinitializer"), width)
+
     def to_bfloat16(self, source: Register) -> Register:
         builder, pieces = self.builder, []
         for start in range(0, self.lanes, 16):
@@ -46,14 +64,20 @@ class _CpuLowering(Lowering):
 
 
 class _LoopNest:
-    def __init__(self, graph: Graph, accesses: Sequence[Access], target: Target, lanes: int) -> None:
+    def __init__(
+        self, graph: Graph, stored: Sequence[DType], accesses: Sequence[Access], target: Target, lanes: int
+    ) -> None:
         self.graph, self.target, self.lanes = graph, target, lanes
         self.builder = builder = Builder()
-        self.lowering = _CpuLowering(builder, lanes)
-        self.dtypes = graph.inputs + graph.output_dtypes
+        self.lowering = _CpuLowering(builder, lanes, target)
+        self.dtypes = stored
+        kinds = [
+            Port if own is dtype else PairedPort
+            for own, dtype in zip(graph.inputs + graph.output_dtypes, stored, strict=True)
+        ]
         self.ports = [
-            Port(builder, target, lanes, dtype, access, self._argument(_STRIDES, "i64", 2 * at))
-            for at, (dtype, access) in enumerate(zip(self.dtypes, accesses, strict=True))
+            kind(builder, target, lanes, dtype, access, self._argument(_STRIDES, "i64", 2 * at))
+            for at, (kind, dtype, access) in enumerate(zip(kinds, stored, accesses, strict=True))
         ]
         inputs = range(len(graph.inputs))
         self.uniform = [at for at in inputs if accesses[at].step is Step.UNIFORM]
@@ -121,7 +145,11 @@ class _LoopNest:
             if node.op is not Op.INPUT and steady.issuperset(node.operands):
                 steady.add(at)
         read = {operand for at, node in enumerate(nodes) if at not in steady for operand in node.operands}
-        wanted = [at for at in sorted(steady & read.union(self.graph.outputs)) if nodes[at].op is not Op.CONSTANT]
+        read.update(self.graph.outputs)
+        for at in sorted(steady, reverse=True):
+            if at in read and is_mask(nodes[at]):
+                read.update(nodes[at].operands)
+        wanted = [at for at in sorted(steady & read) if nodes[at].op is not Op.CONSTANT and not is_mask(nodes[at])]
         known = {at: self.ports[at].load_uniform(bases[at]) for at in self.uniform}
         return {
             at: self.builder.value(element_type(nodes[at].dtype), f"extractelement {vector}, i32 0")

@@ -130,3 +130,23 @@ class Port:
         following = builder.binary("add", lane, index(1))
         builder.feed(lane, following, builder.branch(builder.compare("ult", following, count), loop, after))
         builder.start(after)
+
+
+class PairedPort(Port):
+    """bfloat16 as the upper halves of float32 lanes: first the even elements, and then the odd ones."""
+
+    def decode(self, stored: Register) -> Register:
+        builder, words = self._builder, vector_type("i32", self._lanes // 2)
+        pairs = builder.convert("bitcast", self._swap(stored), words)
+        even = builder.binary("shl", pairs, Register(words, "splat (i32 16)"))
+        odd = builder.binary("and", pairs, Register(words, "splat (i32 -65536)"))
+        joined = builder.shuffle(even, odd, "i32", range(self._lanes))
+        return builder.convert("bitcast", joined, vector_type("float", self._lanes))
+
+    def encode(self, values: Register) -> Register:
+        builder, lanes = self._builder, self._lanes
+        bits = builder.convert("bitcast", values, vector_type("i32", lanes))
+        even, odd = (builder.shuffle(bits, bits, "i32", range(at, at + lanes // 2)) for at in (0, lanes // 2))
+        even = builder.binary("lshr", even, Register(even.type, "splat (i32 16)"))
+        lower, upper = (builder.convert("bitcast", each, self._vector) for each in (even, odd))
+        return self._swap(builder.shuffle(lower, upper, "i16", [at + lanes * (at % 2) for at in range(lanes)]))

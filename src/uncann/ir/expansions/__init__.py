@@ -4,9 +4,9 @@ Only correctly rounded primitives are used, so the results have the same bits on
 stated here is for float32, and float64's is twice that. coefficients.py says how each polynomial was fitted.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
-from uncann.base.dtypes import FLOAT32
+from uncann.base.dtypes import BFLOAT16, FLOAT32
 from uncann.ir.expansions import (
     division,
     error_function,
@@ -20,10 +20,11 @@ from uncann.ir.expansions import (
 )
 from uncann.ir.expansions.casts import Conversions, expand_cast
 from uncann.ir.expansions.narrowing import keep_narrow
+from uncann.ir.expansions.pairing import paired
 from uncann.ir.graph import Graph, rewrite
 from uncann.ir.values import Op, Value, cast
 
-__all__ = ["Conversions", "expand"]
+__all__ = ["Conversions", "expand", "expand_paired"]
 
 _EXPANSIONS: dict[Op, Callable[..., Value]] = {
     Op.EXP: exponential.exp,
@@ -62,7 +63,20 @@ _EXPANSIONS: dict[Op, Callable[..., Value]] = {
 
 def expand(graph: Graph, conversions: Conversions) -> Graph:
     """The same function of the inputs, without a node of the upper level."""
+    return _to_primitives(keep_narrow(rewrite(graph, _shorten)), conversions)
 
+
+def expand_paired(graph: Graph, conversions: Conversions, varying: Collection[int]) -> Graph | None:
+    """The same as pairing.py describes it. None if the graph is not all bfloat16, or is quicker in 16 bits."""
+    if {*(graph.inputs[at] for at in varying), *graph.output_dtypes} != {BFLOAT16} or conversions.bfloat16:
+        return None
+    shortened = rewrite(graph, _shorten)
+    if all(node.dtype is not FLOAT32 for node in keep_narrow(shortened).nodes):
+        return None
+    return _to_primitives(paired(shortened, varying), conversions)
+
+
+def _to_primitives(graph: Graph, conversions: Conversions) -> Graph:
     def to_primitives(value: Value) -> Value:
         if value.op is Op.CAST:
             return expand_cast(value.operands[0], value.dtype, conversions)
@@ -71,14 +85,14 @@ def expand(graph: Graph, conversions: Conversions) -> Graph:
             return Value(value.op, value.dtype, value.operands, expand(value.attribute, conversions))
         return _EXPANSIONS[value.op](*value.operands) if value.op in _EXPANSIONS else value
 
-    return rewrite(keep_narrow(rewrite(graph, _shorten)), to_primitives)
+    return rewrite(graph, to_primitives)
 
 
 def _shorten(value: Value) -> Value:
     """A power that is rounded to 16 bits at once needs far less precision than float32's."""
     if value.op is Op.CAST and value.dtype.is_half:
         (source,) = value.operands
-        if source.op is Op.POW and source.dtype is FLOAT32 and source.operands[1].number != 3:
+        if source.op is Op.POW and source.dtype is FLOAT32:
             base, exponent = source.operands
             return cast(power.power_for_16_bits(base, exponent, value.dtype), value.dtype)
     return value

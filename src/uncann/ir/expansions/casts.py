@@ -55,11 +55,14 @@ def fit_float64(value: Value) -> Value:
     return select(bits_of(abs(value)) < 2**53, value, folded)
 
 
-def _to_bfloat16(value: Value) -> Value:
+def rounded_to_upper_half(value: Value) -> Value:
+    """Bits whose upper half is the nearest bfloat16. A NaN's payload could carry it into an infinity or a zero."""
     bits = bits_of(value)
-    rounded = bits + 0x7FFF + ((bits >> 16) & 1)
-    # Rounding a NaN's payload could carry it into an infinity or a zero.
-    kept = select(is_nan(value), bits | 0x0040_0000, rounded)
+    return bits + 0x7FFF + ((bits >> 16) & 1)
+
+
+def _to_bfloat16(value: Value) -> Value:
+    kept = select(is_nan(value), bits_of(value) | 0x0040_0000, rounded_to_upper_half(value))
     return bitcast(convert(kept >> 16, UINT16), BFLOAT16)
 
 

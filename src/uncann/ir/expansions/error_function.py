@@ -37,7 +37,7 @@ def erfc(x: Value) -> Value:
 
 
 def normal_tail(x: Value) -> Value:
-    return 0.5 * _mills_ratio(x, 4, 1, coefficients.NORMAL_TAIL[x.dtype])
+    return _mills_ratio(x, 3.5, 1, coefficients.NORMAL_TAIL[x.dtype])
 
 
 def erfinv(x: Value) -> Value:

@@ -67,6 +67,13 @@ class Exponent(NamedTuple):
         return select(count > limit, math.inf, select(count < -limit, 0, product))
 
 
+def nearest_power(left: Value, right: Term) -> tuple[Value, Value]:
+    """The integer n nearest to `left * right`, and 2^n, which must be a normal number."""
+    biased = _rounder(left.dtype) + left.dtype.exponent_bias
+    shifted = fma(left, right, biased)
+    return shifted - biased, bitcast(bits_of(shifted) << left.dtype.fraction_bits, left.dtype)
+
+
 def flipped_by(sign: Value, value: Value) -> Value:
     """`value`, negated where the highest bit of `sign` is set."""
     return bitcast(bits_of(value) ^ (bits_of(sign) & 1 << value.dtype.bits - 1), value.dtype)

@@ -4,7 +4,7 @@ import math
 
 from uncann.ir.expansions import coefficients
 from uncann.ir.expansions.exponential import ORDINARY_REACH, exp_parts, reduced
-from uncann.ir.expansions.floats import Exponent
+from uncann.ir.expansions.floats import LOG2_E, Exponent, flipped_by, nearest_power
 from uncann.ir.expansions.logarithm import MODERATE, log, log_of_pair
 from uncann.ir.pairs import Pair
 from uncann.ir.values import Value, at_most, constant, copy_sign, fma, is_nan, polynomial, rare, select, sqrt
@@ -38,9 +38,11 @@ def tanh(x: Value) -> Value:
     magnitude = at_most(abs(x), 20)
     square = magnitude * magnitude
     near = fma(magnitude * square, polynomial(square, coefficients.TANH[x.dtype]), magnitude)
-    count, fraction = exp_parts(magnitude + magnitude)
-    far = 1 - 2 / (count.scale(fraction) + 1)
-    return copy_sign(select(magnitude >= _TANH_SERIES_REACH, far, near), x)
+    # exp(2 |x|) can be rough: the greater its error, the less of the result it is.
+    whole, power = nearest_power(magnitude, 2 * LOG2_E)
+    remainder = fma(whole, -math.log(2) / 2, magnitude)
+    far = 1 - 2 / fma(polynomial(remainder, (1.0, *coefficients.EXP_FOR_TANH[x.dtype])), power, 1)
+    return flipped_by(x, select(magnitude >= _TANH_SERIES_REACH, far, near))
 
 
 def _log_of_double(x: Value) -> Value:

@@ -39,6 +39,9 @@ def _exact_bits(value: Value, dtype: DType) -> Value | None:
     if value.number is not None:
         encoded = dtype.encode(value.number)
         return None if encoded is None else constant(encoded, UINT16)
+    if value.op is Op.COPY_SIGN:
+        magnitude, sign = (_exact_bits(each, dtype) for each in value.operands)
+        return None if magnitude is None or sign is None else (magnitude & (_SIGN - 1)) | (sign & _SIGN)
     source = _widened_from(value)
     if source is None or source.dtype is not dtype:
         return None

@@ -29,14 +29,20 @@ from uncann.ir.values import (
 
 
 def power(base: Value, exponent: Value) -> Value:
-    if base.dtype is FLOAT32 and exponent.number == 3:
-        wide = convert(base, FLOAT64)
-        return convert(wide * wide * wide, FLOAT32)
-    if base.dtype is FLOAT32:
-        return _power_float32(base, exponent)
-    if base.dtype is FLOAT64:
-        return _power_float64(base, exponent)
-    return _power_integer(base, exponent)
+    if not base.dtype.is_float:
+        return _power_integer(base, exponent)
+    # Formulas often have a literal cube, which is far quicker. Any other 3 must give the same bits.
+    if exponent.number == 3:
+        return _cube(base)
+    return select(
+        exponent == 3, _cube(base), (_power_float32 if base.dtype is FLOAT32 else _power_float64)(base, exponent)
+    )
+
+
+def _cube(base: Value) -> Value:
+    square = Pair.product(base, base)
+    is_moderate = square.high < 2.0 ** (base.dtype.exponent_bias * 2 // 3 + 2)  # beyond it, the cube overflows
+    return fma(square.high, base, select(is_moderate, square.low * base, 0))
 
 
 def power_for_16_bits(base: Value, exponent: Value, result: DType) -> Value:

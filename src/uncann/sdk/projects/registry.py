@@ -4,6 +4,7 @@ An installed project is a copy of its sources under opp/projects/<operator>, so 
 build of the installation builds it again by itself.
 """
 
+import contextlib
 import functools
 import json
 import os
@@ -33,8 +34,11 @@ _RECORD = "project.json"
 
 def _installed(installation: Installation) -> dict[str, dict[str, Any]]:
     """By operator: the folder that it came from, its header's name and its prototypes."""
-    records = sorted(installation.base.glob(f"opp/projects/[!.]*/{_RECORD}"))
-    return {path.parent.name: json.loads(path.read_text()) for path in records}
+    records = {}
+    for path in sorted(installation.base.glob(f"opp/projects/[!.]*/{_RECORD}")):
+        with contextlib.suppress(FileNotFoundError):  # another process may be removing it
+            records[path.parent.name] = json.loads(path.read_text())
+    return records
 
 
 def _record(project: Project, definition: Definition) -> dict[str, Any]:

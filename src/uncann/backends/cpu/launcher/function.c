@@ -31,6 +31,8 @@ typedef struct {
     PyObject *names;      /* of the parameters, interned */
     PyObject *defaults[MAX_PARAMETERS];
     int parameters, positional_only, positional;
+    unsigned int modes; /* a bit for each parameter whose integers select the code */
+    bool keeps_shapes;  /* no call is flat, since what it computes depends on its shapes */
     int landmark_count;
     double landmarks[MAX_LANDMARKS];
     PyObject *entries; /* a dict from key to Entry */
@@ -112,14 +114,32 @@ static bool same_shape(const View *first, const View *second) {
     return true;
 }
 
+/* An integer, or a short tuple of them, by value. Returns how many words that took, or 0. */
+static int read_mode(PyObject *object, int64_t *words) {
+    bool is_tuple = PyTuple_CheckExact(object);
+    Py_ssize_t count = is_tuple ? PyTuple_GET_SIZE(object) : 1;
+    if (count > MAX_VIEW_RANK) return 0;
+    for (int at = 0, overflow; at < count; at++) {
+        PyObject *item = is_tuple ? PyTuple_GET_ITEM(object, at) : object;
+        if (!PyLong_CheckExact(item)) return 0;
+        words[1 + at] = PyLong_AsLongLongAndOverflow(item, &overflow);
+        if (overflow) return 0;
+    }
+    words[0] = 15 | is_tuple << 4 | count << 5; /* unlike any view's word */
+    return 1 + (int)count;
+}
+
 static void make_key(const Function *function, Call *call) {
     int64_t *word = call->key;
     const View *first = NULL;
-    bool flat = true;
+    bool flat = !function->keeps_shapes;
     *word++ = PyTuple_CheckExact(call->out) ? call->total : 0;
     for (int at = 0; at < call->total; at++) {
         View *view = &call->views[at];
         view_read(call->objects[at], view);
+        int taken = at < 32 && function->modes >> at & 1 ? read_mode(call->objects[at], word) : 0;
+        word += taken;
+        if (taken) continue;
         if (view->kind == VIEW_OTHER) {
             *word++ = (intptr_t)call->objects[at];
             continue;
@@ -300,8 +320,8 @@ static PyObject *remember(PyObject *self, PyObject *arguments) {
     if (PyTuple_GET_SIZE(bound) != call.count) return PyErr_Format(PyExc_ValueError, "unbound arguments");
     for (int at = 0; at < call.count; at++) call.objects[at] = PyTuple_GET_ITEM(bound, at);
     spread_out(&call, out);
+    function->keeps_shapes |= needs_shapes;
     make_key(function, &call);
-    if (needs_shapes && call.flat) Py_RETURN_NONE;
 
     Entry *entry = (Entry *)PyType_GenericAlloc(&EntryType, 0);
     if (entry == NULL) return NULL;
@@ -320,12 +340,13 @@ static PyObject *remember(PyObject *self, PyObject *arguments) {
 
 static PyObject *function_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
     static char *keyword_names[] = {"dispatcher", "names",     "defaults", "positional_only",
-                                    "positional", "landmarks", NULL};
+                                    "positional", "landmarks", "modes", NULL};
     PyObject *dispatcher, *names, *defaults, *landmarks;
     int positional_only, positional;
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "OO!O!iiO!", keyword_names, &dispatcher,
+    unsigned int modes = 0;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "OO!O!iiO!|I", keyword_names, &dispatcher,
                                      &PyTuple_Type, &names, &PyDict_Type, &defaults, &positional_only,
-                                     &positional, &PyTuple_Type, &landmarks))
+                                     &positional, &PyTuple_Type, &landmarks, &modes))
         return NULL;
     if (PyTuple_GET_SIZE(names) > MAX_PARAMETERS || PyTuple_GET_SIZE(landmarks) > MAX_LANDMARKS ||
         positional_only < 0 || positional_only > positional || positional > PyTuple_GET_SIZE(names))
@@ -341,6 +362,7 @@ static PyObject *function_new(PyTypeObject *type, PyObject *arguments, PyObject 
     function->parameters = (int)PyTuple_GET_SIZE(names);
     function->positional_only = positional_only;
     function->positional = positional;
+    function->modes = modes;
     for (int at = 0; at < function->parameters; at++)
         function->defaults[at] = Py_XNewRef(PyDict_GetItem(defaults, PyTuple_GET_ITEM(names, at)));
     function->landmark_count = (int)PyTuple_GET_SIZE(landmarks);

@@ -2,6 +2,7 @@
 #include "launcher.h"
 #include "pool.h"
 #include "processor.h"
+#include "transpose.h"
 
 #define MAX_RANK 64
 
@@ -20,6 +21,8 @@ struct Launch {
     int64_t stream_from; /* the fewest elements for which stores bypass the caches */
     int64_t planes, rows, columns;
     int64_t tile_strides[2 * MAX_OPERANDS];
+    int turned_count;
+    int64_t turned[MAX_OPERANDS]; /* the inputs that are contiguous from row to row, and reach the kernel transposed */
     int64_t axes[]; /* for each axis, its length and then each operand's stride */
 };
 
@@ -37,6 +40,23 @@ int launch_rank(const Launch *launch) { return launch->rank; }
 
 static inline int64_t smaller(int64_t first, int64_t second) { return first < second ? first : second; }
 static inline int64_t pieces(int64_t length, int64_t piece) { return (length - 1) / piece + 1; }
+
+static __attribute__((noinline)) void run_turned(const Run *run, char **pointers, int64_t columns, int64_t rows) {
+    const Launch *launch = run->launch;
+    _Alignas(64) char buffer[TURNED_BYTES];
+    int64_t strides[2 * MAX_OPERANDS];
+    memcpy(strides, launch->tile_strides, 2 * launch->operands * sizeof *strides);
+    char *free = buffer;
+    for (int at = 0; at < launch->turned_count; at++) {
+        int64_t input = launch->turned[at], size = strides[2 * input + 1];
+        transpose(free, pointers[input], size, strides[2 * input], rows, columns);
+        pointers[input] = free;
+        strides[2 * input] = size;
+        strides[2 * input + 1] = size * columns;
+        free += size * columns * rows;
+    }
+    launch->kernel(pointers, strides, columns, rows, run->stream);
+}
 
 static void run_tile(const Job *job, int64_t tile) {
     const Run *run = (const Run *)job;
@@ -58,8 +78,10 @@ static void run_tile(const Job *job, int64_t tile) {
         for (int operand = 0; operand < launch->operands; operand++)
             pointers[operand] += position * entry[operand + 1];
     }
-    launch->kernel(pointers, launch->tile_strides, smaller(launch->tile_columns, run->columns - column),
-                   smaller(launch->tile_rows, launch->rows - row), run->stream);
+    int64_t columns = smaller(launch->tile_columns, run->columns - column);
+    int64_t rows = smaller(launch->tile_rows, launch->rows - row);
+    if (launch->turned_count) run_turned(run, pointers, columns, rows);
+    else launch->kernel(pointers, launch->tile_strides, columns, rows, run->stream);
 }
 
 static bool should_stream(const Launch *launch, char *const *pointers, int64_t elements) {
@@ -80,7 +102,7 @@ void launch_run(const Launch *launch, char *const *pointers, int64_t length) {
     int64_t columns = length < 0 ? launch->columns : length;
     int64_t elements = launch->planes * launch->rows * columns;
     if (elements == 0) return;
-    if (elements < launch->grain && launch->planes == 1) {
+    if (elements < launch->grain && launch->planes == 1 && !launch->turned_count) {
         /* Over sooner than the GIL could be given up and taken back. */
         FloatMode mode = enter_ieee_mode();
         launch->kernel(pointers, launch->tile_strides, columns, launch->rows, 0);
@@ -123,15 +145,28 @@ static int read_axes(Launch *launch, PyObject *shape, PyObject *strides) {
     return 0;
 }
 
+static int read_turned(Launch *launch, PyObject *turned) {
+    launch->turned_count = (int)smaller(PyTuple_GET_SIZE(turned), launch->operands);
+    if (read_integers(turned, launch->turned, launch->turned_count) < 0) return -1;
+    int64_t bytes = 0;
+    for (int at = 0; at < launch->turned_count; at++) {
+        int64_t input = launch->turned[at];
+        bytes += 0 <= input && input < launch->operands ? launch->tile_strides[2 * input + 1] : TURNED_BYTES + 1;
+    }
+    if (bytes * launch->tile_rows * launch->tile_columns <= TURNED_BYTES) return 0;
+    PyErr_Format(PyExc_ValueError, "the transposed inputs do not fit a tile");
+    return -1;
+}
+
 static PyObject *launch_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
     static char *names[] = {"address",      "owner", "shape",       "strides", "tile_rows",
-                            "tile_columns", "grain", "stream_from", NULL};
+                            "tile_columns", "grain", "stream_from", "turned",  NULL};
     unsigned long long address;
-    PyObject *owner, *shape, *strides;
+    PyObject *owner, *shape, *strides, *turned;
     long long tile_rows, tile_columns, grain, stream_from;
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "KOO!O!LLLL", names, &address, &owner,
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "KOO!O!LLLLO!", names, &address, &owner,
                                      &PyTuple_Type, &shape, &PyTuple_Type, &strides, &tile_rows,
-                                     &tile_columns, &grain, &stream_from))
+                                     &tile_columns, &grain, &stream_from, &PyTuple_Type, &turned))
         return NULL;
     Py_ssize_t rank = PyTuple_GET_SIZE(shape), operands = PyTuple_GET_SIZE(strides);
     if (rank < 1 || rank > MAX_RANK || operands < 1 || operands > MAX_OPERANDS || tile_rows < 1 ||
@@ -148,7 +183,7 @@ static PyObject *launch_new(PyTypeObject *type, PyObject *arguments, PyObject *k
     launch->tile_columns = tile_columns;
     launch->grain = grain;
     launch->stream_from = stream_from;
-    if (read_axes(launch, shape, strides) < 0) Py_CLEAR(launch);
+    if (read_axes(launch, shape, strides) < 0 || read_turned(launch, turned) < 0) Py_CLEAR(launch);
     return (PyObject *)launch;
 }
 

@@ -17,6 +17,8 @@
 
 #define MAX_OPERANDS 80 /* for the gradient of a fused function with the most parameters and results */
 
+#define TURNED_BYTES 65536 /* of stack, for one tile of all the inputs that are transposed first */
+
 /* launch.c: a kernel and the loops around it. */
 
 typedef struct Launch Launch;
