@@ -10,8 +10,6 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 import uncann as uc
 from tests import samples
 from tests.catalogue import FLOAT_CASES

@@ -122,6 +122,11 @@ RESULT(structs_in_bare_braces, 1, at < 5) {
     DataCopyPad(y, tensor, {1, 4 * LENGTH, 0, 0});
 }
 
+KERNEL(the_limits_of_the_narrow_floats, 1) {
+    assert(std::numeric_limits<half>::lowest().val == 0xFBFF && std::numeric_limits<half>::denorm_min().val == 1);
+    assert(std::numeric_limits<bfloat16_t>::max().val == 0x7F7F && std::numeric_limits<half>::infinity().val == 0x7C00);
+}
+
 KERNEL(printing, 1) {
     AscendC::printf("%d %ld %u %.2f %5s %x %%\n", int64_t(1) << 40, -1, uint8_t(200), half(1.5), "text", -1);
     const uint32_t shape[] = {2, 2};

@@ -20,7 +20,7 @@ _FEATURES = {
     r"REG_OP|aclmdl\w+|aclgrph\w+",
     "sorting": r"Sort32|Sort|MrgSort\w*|RpSort16|TopK|ProposalConcat|ProposalExtract",
     "communication between cards": r"Hccl\w*|hccl",
-    "the rest of the vector library": r"Log2|Log10|Rint|Subs|Divs|SubRelu|FusedMulAddRelu|MulCast|(?:Add|Sub)ReluCast|"
+    "the rest of the vector library": r"Rint|Subs|Divs|MulCast|(?:Add|Sub)ReluCast|"
     r"CastDeq|AddDeqRelu|[GS]etCmpMask|SetPadValue|Transpose|TransDataTo5HD\w*|Scatter|Gatherb|RepeatReduceSum|GetAccVal|"
     r"GetReduceMaxMinCount|Pattern(?=::)|Mean(?:Params)?|CumSum\w*|SwiGLU|GeGLU|ReGlu|SelectWithBytesMask\w*|DropOut\w*|"
     r"(?:Simple|Log)?Soft[Mm]ax\w*|(?:Layer|Rms|Batch|Group|Deep)Norm\w*|Ascend(?:Anti|De)?[Qq]uant|PopStackBuffer",

@@ -4,6 +4,8 @@
 
 #if defined(__cplusplus) && __cplusplus >= 201703L
 
+#include <limits>
+
 #include "rounding.h"
 #include "values.h"
 
@@ -72,6 +74,22 @@ struct Nibble {
 };
 
 }  // namespace uncann
+
+// The primary template would give 0 for every limit.
+template <int FRACTION>
+struct std::numeric_limits<uncann::Narrow<FRACTION>> {
+    using Type = uncann::Narrow<FRACTION>;
+    static constexpr bool is_specialized = true, is_signed = true, is_integer = false, has_infinity = true;
+    static constexpr int digits = FRACTION + 1;
+
+    static constexpr Type max() { return FRACTION == 10 ? 65504 : 0x1.fep127; }
+    static constexpr Type lowest() { return -max(); }
+    static constexpr Type min() { return FRACTION == 10 ? 0x1p-14 : 0x1p-126; }
+    static constexpr Type denorm_min() { return double(min()) / (1 << FRACTION); }
+    static constexpr Type epsilon() { return 1.0 / (1 << FRACTION); }
+    static constexpr Type infinity() { return __builtin_inf(); }
+    static constexpr Type quiet_NaN() { return __builtin_nan(""); }
+};
 
 using half = uncann::Narrow<10>;
 using bfloat16_t = uncann::Narrow<7>;
