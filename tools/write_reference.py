@@ -22,6 +22,7 @@ STUB = """\
 from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
+from uncann.api.dispatch import register_torch_operator as register_torch_operator
 from uncann.api.fusion import fuse as fuse
 from uncann.api.planning import Plan as Plan, plan as plan
 from uncann.backends.cpu._launcher import ArrayFunction as ArrayFunction

@@ -5,6 +5,7 @@ Each operator is a function here, under PyTorch's name; `uncann ops` lists them.
 """
 
 from uncann.api.composed import add_n, fill_diagonal, max_n, min_n
+from uncann.api.dispatch import register_torch_operator
 from uncann.api.functions import FUNCTIONS as _FUNCTIONS
 from uncann.api.fusion import fuse
 from uncann.api.planning import Plan, plan
@@ -27,6 +28,7 @@ __all__ = [
     "max_n",
     "min_n",
     "plan",
+    "register_torch_operator",
     "set_num_threads",
 ]
 

@@ -4,6 +4,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
+from uncann.api.dispatch import register_torch_operator as register_torch_operator
 from uncann.api.fusion import fuse as fuse
 from uncann.api.planning import Plan as Plan, plan as plan
 from uncann.backends.cpu._launcher import ArrayFunction as ArrayFunction
@@ -117,7 +118,7 @@ def digamma(input: _Operand, *, out: Any = None) -> Any:
 def div(input: _Operand, other: _Operand, *, rounding_mode: Literal[None, 'trunc', 'floor'] = None, out: Any = None) -> Any:
     """`input / other`, correctly rounded; integers give floats. With a mode, the exact quotient made whole."""
 
-def elu(input: _Operand, alpha: float = 1.0, scale: float = 1.0, input_scale: float = 1.0, *, out: Any = None) -> Any:
+def elu(input: _Operand, alpha: float = 1.0, *, scale: float = 1.0, input_scale: float = 1.0, out: Any = None) -> Any:
     """`scale * input` where that is positive, and `scale * alpha * expm1(input_scale * input)` elsewhere."""
 
 def elu_backward(grad_output: _Operand, alpha: float, scale: float, input_scale: float, is_result: bool, self_or_result: _Operand, *, out: Any = None) -> Any:

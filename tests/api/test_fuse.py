@@ -222,3 +222,10 @@ def test_bad_outs_for_several_results():
     assert not out.any()
     with pytest.raises(uc.UncannValueError, match="17 results; allowed: 1 to 16"):
         uc.fuse(lambda x: [x] * 17)(X)
+
+
+def test_a_square_of_an_integer_argument_that_might_wrap_is_refused():
+    function = uc.fuse(lambda x, n: x * n**2)
+    assert function(np.float64([1]), 2**31 - 1) == (2**31 - 1) ** 2
+    with pytest.raises(uc.UncannTypeError, match="make one a float"):
+        function(np.float64([1]), 2**40)

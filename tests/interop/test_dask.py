@@ -1,3 +1,4 @@
+import copy
 import pickle
 
 import dask
@@ -104,3 +105,29 @@ def test_on_a_cluster_of_processes(python):
         print(all(map(np.array_equal, results, step(uc.tanh(x), x[0]))))
     """
     assert python(program) == "True"
+
+
+def test_what_the_body_read_and_a_0_d_operand_are_frozen_at_the_call():
+    factor, offset = [2], np.array(1, np.float32)
+    lazy = uc.fuse(lambda x, offset: (x * factor[0] + offset,))(da.ones(4, chunks=2), offset)
+    factor[0], offset[()] = 5, 7
+    assert pickle.loads(pickle.dumps(lazy))[0].compute().tolist() == [3] * 4
+
+
+class Scaler:
+    def __init__(self, factor):
+        self.factor, self.method = factor, uc.fuse(self.body)
+
+    def body(self, x):
+        return x * self.factor
+
+
+def test_copying_an_object_that_holds_its_own_fused_function():
+    original = Scaler(2)
+    for twin in (copy.deepcopy(original), pickle.loads(pickle.dumps(original))):
+        twin.factor = 3
+        assert (twin.method(1.0), original.method(1.0)) == (3, 2)
+    original.closure = uc.fuse(lambda x: x * original.factor)
+    assert copy.deepcopy(original).closure is original.closure
+    with pytest.raises(uc.UncannTypeError, match="refers to an object that holds it"):
+        pickle.dumps(original)

@@ -1,5 +1,6 @@
 """Gradients, and calls inside torch.compile."""
 
+import enum
 import gc
 
 import numpy as np
@@ -192,3 +193,59 @@ def test_with_inductor():
     results = [each(*inputs)[0] for each in (torch.compile(block, fullgraph=True), block_in_pytorch)]
     torch.testing.assert_close(*results)
     torch.testing.assert_close(*(torch.autograd.grad(each.sum(), inputs) for each in results))
+
+
+def test_the_gradient_is_of_the_trace_that_ran():
+    factor, (x,) = [2], leaves([1])
+    result = uc.fuse(lambda x: x * factor[0])(x)
+    factor[0] = 5
+    result.backward()
+    assert x.grad.item() == 2
+
+
+def test_modes_that_are_subclasses_of_str():
+    form, (x,) = enum.StrEnum("Form", ["tanh"]).tanh, leaves([1])
+    expected = uc.gelu(x, "tanh")
+    for mode in (form, np.str_("tanh")):
+        assert uc.gelu(x, mode) == uc.fuse(lambda x, form: uc.gelu(x, form))(x, mode) == expected
+
+
+def test_atan2_where_the_squares_are_out_of_range():
+    rise, run = leaves([0, 3e30], [1e-25, 4e30], dtype=torch.float32)
+    uc.atan2(rise, run).sum().backward()
+    torch.testing.assert_close(
+        [*rise.grad.tolist(), *run.grad.tolist()], [1e25, 1.6e-31, 0.0, -1.2e-31], rtol=1e-6, atol=0
+    )
+
+
+def test_a_saved_graph_finds_only_a_function_that_computes_the_same(python, tmp_path):
+    class Model(torch.nn.Module):
+        def forward(self, x, bias):
+            return uc.add_n([uc.fuse(lambda x, bias: uc.silu(x + bias) * 2)(x, bias), x])
+
+    x, bias = torch.ones(4, 4), torch.zeros(4)
+    program = torch.export.export(Model(), (x, bias), dynamic_shapes=({0: torch.export.Dim("rows")}, None))
+    gc.collect()
+    torch.testing.assert_close(program.module()(x[:2], bias), Model()(x[:2], bias))
+    torch.export.save(program, tmp_path / "model.pt2")
+    loading = f"""
+        import torch, uncann as uc
+        uc.register_torch_operator()
+        model, given = torch.export.load({str(tmp_path / "model.pt2")!r}).module(), (torch.ones(3, 4), torch.zeros(4))
+        edited = uc.fuse(lambda x, bias: uc.silu(x + bias) * 3)
+        try:
+            model(*given)
+        except uc.UncannValueError as error:
+            print("none of that name" in str(error))
+        same = uc.fuse(lambda x, bias: uc.silu(x + bias) * 2)
+        print(torch.equal(model(*given), same(*given) + 1))
+    """
+    assert python(loading).split() == ["True", "True"]
+
+
+def test_lists_and_lengths_that_depend_on_data_in_one_graph():
+    def model(x):
+        return uc.exp(uc.max_n([x, -x])[x > 0])
+
+    x = torch.tensor([-1.0, 2, 3])
+    assert torch.equal(torch.compile(model, fullgraph=True, backend="aot_eager")(x), model(x))

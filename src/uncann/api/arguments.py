@@ -86,7 +86,7 @@ def normalise(function: ElementFunction, position: int, argument: Any) -> Any:
         case Role.CHOICE:
             if not isinstance(argument, str) or argument not in choices:
                 raise UncannValueError(f"{name!r} is {argument!r}; allowed: {', '.join(map(repr, choices))}")
-            return Mode(argument)
+            return Mode(choices[choices.index(argument)])  # a plain string, whatever subclass it came as
         case Role.INTEGER | Role.AXES:
             try:
                 return Mode(operator.index(argument) if role is Role.INTEGER else tuple(map(operator.index, argument)))

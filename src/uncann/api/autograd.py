@@ -1,14 +1,7 @@
-"""Calls as the PyTorch operator `uncann::apply`, which has gradients and can be traced on fake tensors.
+"""Calls as the PyTorch operator `uncann::apply`, which has gradients and can be traced on fake tensors."""
 
-Its `call` is the repr of (key, arguments, dtypes). The key names a function, and `key/0,2:1` is the gradient of one
-with 1 result for its arguments 0 and 2. Each argument is "tensor", "number", "float" (a number in a tensor) or a mode
-in a tuple. `dtypes` are the results', where they are not the function's own.
-"""
-
-import ast
-import functools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,13 +10,11 @@ from torch._subclasses.functional_tensor import FunctionalTensor
 
 from uncann.api.arguments import Mode, normalise
 from uncann.api.calls import Call, Outline
-from uncann.api.composed import folded
-from uncann.api.dispatch import BY_KEY, Dispatcher
+from uncann.api.dispatch import Dispatcher
 from uncann.api.functions import FUNCTIONS
-from uncann.base import dtypes
-from uncann.base.dtypes import FLOAT32, DType
+from uncann.api.recipes import EXAMPLES, Recipe, name_for
+from uncann.base.dtypes import FLOAT32
 from uncann.base.errors import UncannTypeError, UncannValueError
-from uncann.engine.gradients import Gradient
 from uncann.engine.operands import Operand, from_number
 from uncann.engine.plans import check_fit
 from uncann.engine.views import View
@@ -34,62 +25,31 @@ from uncann.interop.pytorch import FROM_TORCH, TO_TORCH, dtype_of
 _STAND_INS = (FakeTensor, FunctionalTensor)
 _NUMBERS = (int, float, torch.SymInt)
 
-
-def _dispatcher_for(key: str) -> Dispatcher:
-    forward, _, step = key.rpartition("/")
-    if not forward:
-        name, _, count = key.partition("*")
-        found = folded(name, int(count))._dispatcher if count else BY_KEY.get(key)
-        if found is None:
-            raise UncannValueError(f"there is no function {key!r}; a fused one is known only in its own process")
-        return found
-    base = _dispatcher_for(forward)
-    if step not in base.gradients:
-        wanted, results = step.split(":")
-        gradient = Gradient(base.function, tuple(map(int, wanted.split(","))), int(results))
-        base.gradients[step] = Dispatcher(gradient, key=key)
-    return base.gradients[step]
-
-
-class _Recipe(NamedTuple):
-    key: str
-    arguments: tuple[Any, ...]
-    stored: tuple[str, ...] | None
-
-    @staticmethod
-    @functools.lru_cache(maxsize=4096)
-    def parse(call: str) -> "_Recipe":
-        return _Recipe(*ast.literal_eval(call))
-
-    def given(self, tensors: Sequence[Any], numbers: Sequence[Any]) -> list[Any]:
-        left, given = {"tensor": list(tensors), "number": list(numbers)}, []
-        for each in self.arguments:
-            if each == "float":
-                boxed = left["tensor"].pop(0)
-                given.append(1.0 if isinstance(boxed, _STAND_INS) else boxed.item())
-            elif isinstance(each, str):
-                given.append(left[each].pop(0))
-            else:
-                given.append(each[0] if len(each) == 1 else kinds.AnySpelling(dtypes.BY_NAME[each[1]]))
-        return given
-
-    @property
-    def dtypes(self) -> list[DType] | None:
-        return None if self.stored is None else [dtypes.BY_NAME[name] for name in self.stored]
+# A traced graph may outlive the last other reference to a fused function.
+in_graphs: set[Dispatcher] = set()
 
 
 def _describe(name: str, argument: Any) -> Operand | None:
     if isinstance(argument, torch.SymInt | torch.SymFloat):
-        return from_number(name, 1 if isinstance(argument, torch.SymInt) else 1.0)  # no dtype depends on its value
+        return from_number(name, EXAMPLES["size" if isinstance(argument, torch.SymInt) else "float"])
     if not isinstance(argument, torch.Tensor):
         return None
     dtype = dtype_of(name, argument)
     return Operand(name, dtype, tuple(argument.shape), tuple(step * dtype.size for step in argument.stride()), 0, None)
 
 
-def _on_cpu(tensors: list[Any], numbers: list[Any], call: str) -> list[Any]:
-    recipe = _Recipe.parse(call)
-    dispatcher, given = _dispatcher_for(recipe.key), recipe.given(tensors, numbers)
+def _unboxed(number: Any) -> Any:
+    return EXAMPLES["float"] if isinstance(number, _STAND_INS) else number.item()
+
+
+def _read(call: str, tensors: Sequence[Any], numbers: Sequence[Any] | None) -> tuple[Recipe, Dispatcher, list[Any]]:
+    recipe = Recipe.parse(call)
+    given = recipe.given(tensors, numbers or (), _unboxed)
+    return recipe, recipe.dispatcher(given, _describe), given
+
+
+def _on_cpu(tensors: list[Any], numbers: list[Any] | None, call: str) -> list[Any]:
+    recipe, dispatcher, given = _read(call, tensors, numbers)
     with torch.no_grad():
         if recipe.stored is None:
             result = dispatcher.call_in_order(given)
@@ -98,9 +58,10 @@ def _on_cpu(tensors: list[Any], numbers: list[Any], call: str) -> list[Any]:
     return list(result) if isinstance(result, tuple) else [result]
 
 
-def _on_fakes(tensors: list[Any], numbers: list[Any], call: str) -> list[Any]:
-    recipe = _Recipe.parse(call)
-    outline = Outline(_dispatcher_for(recipe.key).function, recipe.given(tensors, numbers), _describe)
+def _on_fakes(tensors: list[Any], numbers: list[Any] | None, call: str) -> list[Any]:
+    recipe, dispatcher, given = _read(call, tensors, numbers)
+    in_graphs.add(dispatcher)
+    outline = Outline(dispatcher.function, given, _describe)
     shape, steps = outline.shape_and_steps()
     return [
         tensors[0].new_empty_strided(shape, steps, dtype=TO_TORCH[each])
@@ -119,15 +80,15 @@ def _summed_back(grad: Any, tensor: Any, view: View | None) -> Any:
 
 class _Apply(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
-    def forward(call: str, numbers: list[Any], *tensors: Any) -> tuple[Any, ...]:
+    def forward(call: str, numbers: list[Any] | None, *tensors: Any) -> tuple[Any, ...]:
         with torch._C._AutoDispatchBelowAutograd():
             return tuple(torch.ops.uncann.apply.default(tensors, numbers, call))
 
     @staticmethod
     def setup_context(context: Any, inputs: tuple[Any, ...], output: tuple[Any, ...]) -> None:
         call, context.numbers, *tensors = inputs
-        context.recipe, context.shape = _Recipe.parse(call), output[0].shape
-        context.dispatcher = _dispatcher_for(context.recipe.key)  # keeps a fused function alive
+        context.recipe, context.dispatcher, _ = _read(call, tensors, context.numbers)  # keeps a fused function alive
+        context.shape = output[0].shape
         context.save_for_backward(*tensors)
         context.set_materialize_grads(False)
         context.mark_non_differentiable(*(each for each in output if not each.is_floating_point()))
@@ -151,7 +112,8 @@ class _Apply(torch.autograd.Function):  # type: ignore[misc]
         found = _run([*tensors, *(grad for grad in grads if grad is not None)], context.numbers, repr(call))
         views = {}
         if context.dispatcher.function.has_views:
-            outline = Outline(context.dispatcher.function, recipe.given(tensors, context.numbers), _describe)
+            given = recipe.given(tensors, context.numbers or (), _unboxed)
+            outline = Outline(context.dispatcher.function, given, _describe)
             views = {outline.arguments.positions[at]: view for at, view in outline.views.items()}
         summed = {at: _summed_back(grad, wanted[at], views.get(at)) for at, grad in zip(wanted, found, strict=True)}
         return None, None, *map(summed.get, positions)
@@ -161,14 +123,15 @@ def _wants_gradients(tensors: Sequence[Any]) -> bool:
     return bool(torch.is_grad_enabled()) and any(each.requires_grad for each in tensors)
 
 
-def _run(tensors: Sequence[Any], numbers: list[Any], call: str) -> list[Any]:
+def _run(tensors: Sequence[Any], numbers: list[Any] | None, call: str) -> list[Any]:
     if _wants_gradients(tensors) or torch._C._are_functorch_transforms_active():
         return list(_Apply.apply(call, numbers, *tensors))
     return list(_Apply.forward(call, numbers, *tensors))
 
 
 _LIBRARY = torch.library.Library("uncann", "DEF")
-_LIBRARY.define("apply(Tensor[] tensors, Scalar[] numbers, str call) -> Tensor[]", tags=(torch.Tag.pt2_compliant_tag,))
+# None stands for no numbers, because torch.export cannot save an empty list of them.
+_LIBRARY.define("apply(Tensor[] tensors, Scalar[]? numbers, str call) -> Tensor[]", tags=(torch.Tag.pt2_compliant_tag,))
 _LIBRARY.impl("apply", _on_cpu, "CPU")
 _LIBRARY.impl("apply", _run, "Autograd")
 torch.library.register_fake("uncann::apply", _on_fakes, lib=_LIBRARY)
@@ -178,6 +141,8 @@ def is_needed(given: Sequence[Any], out: Any) -> bool:
     tensors = [each for each in given if isinstance(each, torch.Tensor)]
     if any(isinstance(each, _STAND_INS) or torch._C._functorch.is_gradtrackingtensor(each) for each in tensors):
         return True
+    if torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.FAKE) is not None:
+        return True  # a real tensor, such as a constant of the model that is being exported
     return out is None and _wants_gradients(tensors)
 
 
@@ -192,24 +157,26 @@ def _as_tensor(name: str, argument: Any) -> Any:
 
 def apply(dispatcher: Dispatcher, given: Sequence[Any], out: Any) -> Any:
     function = dispatcher.function
-    outline = Outline(function, given, _describe)
-    shape, _ = outline.shape_and_steps()
     tensors, numbers, arguments = [], [], list[object]()
     for position, (name, original) in enumerate(zip(function.parameters, given, strict=True)):
         argument = normalise(function, position, original)
         if isinstance(argument, Mode):
-            is_dtype = kinds.is_dtype(argument.value)
-            arguments.append(("dtype", kinds.to_dtype(name, argument.value).name) if is_dtype else (argument.value,))
+            arguments.append(Recipe.spell(name, argument.value))
         elif isinstance(argument, torch.SymFloat):
             # As a scalar argument, each new value would make torch.compile start again.
             arguments.append("float")
             tensors.append(torch.ones((), dtype=torch.float64, device="cpu") * argument)
         elif isinstance(argument, _NUMBERS) and not isinstance(argument, np.generic):
-            arguments.append("number")
+            arguments.append("size" if isinstance(argument, torch.SymInt) else "number")
             numbers.append(argument)
         else:
             arguments.append("tensor")
             tensors.append(_as_tensor(name, argument))
+    # As the operator will see them, so that this is the very trace that it runs.
+    given = Recipe("", tuple(arguments), None).given(tensors, numbers, _unboxed)
+    outline = Outline(function, given, _describe)
+    shape, _ = outline.shape_and_steps()
+    key, dispatcher = name_for(dispatcher, outline.trace, tuple(arguments))
 
     # Only under a tracer is there an `out`. The operator has no side effects, so it is followed by a copy.
     outs, stored = outline.spread(out), list(outline.trace.dtypes)
@@ -222,7 +189,7 @@ def apply(dispatcher: Dispatcher, given: Sequence[Any], out: Any) -> Any:
             check_fit(stored[at], shape, operand)
             stored[at] = operand.dtype
     names = None if tuple(stored) == outline.trace.dtypes else tuple(each.name for each in stored)
-    results = _run(tensors, numbers, repr((dispatcher.key, tuple(arguments), names)))
+    results = _run(tensors, numbers or None, repr((key, tuple(arguments), names)))
     return outline.pack(
         [each if memory is None else memory.copy_(each) for (_, memory), each in zip(outs, results, strict=True)]
     )

@@ -1,5 +1,6 @@
 """Calls on Dask arrays: checked now, and computed block by block when Dask is asked to."""
 
+import functools
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,15 +9,17 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from uncann.api.calls import Call, Outline
+from uncann.api.calls import Outline
 from uncann.api.dispatch import Dispatcher
 from uncann.backends.cpu._launcher import ArrayFunction
 from uncann.base.errors import UncannTypeError, UncannValueError
 from uncann.engine import layout
+from uncann.engine.frozen import Frozen
 from uncann.engine.operands import Operand
 from uncann.engine.views import View
 from uncann.interop import kinds
 from uncann.interop.arrays import to_numpy_dtype
+from uncann.ir.graph import Graph
 
 
 def _describe(name: str, argument: Any) -> Operand | None:
@@ -39,20 +42,23 @@ def _lined_up(array: Any, view: View) -> Any:
     return da.broadcast_to(array.transpose(*dropped, *followed)[index] if array.ndim else array, view.shape)
 
 
+@functools.lru_cache(maxsize=256)
+def _function_for(name: str, graph: Graph) -> ArrayFunction:
+    return Dispatcher(Frozen(name, graph)).array_function
+
+
 @dataclass(frozen=True)
 class _Task:
-    function: ArrayFunction
-    fixed: list[Any]  # the arguments, with None for those that come in blocks
-    positions: list[int]  # of those
-    is_lined_up: bool
+    """It holds the graph and not the function, whose body might read other values later, or on a worker."""
+
+    name: str
+    graph: Graph
+    scalars: list[Any]  # one for each input, or None where it comes in blocks
 
     def __call__(self, *blocks: Any) -> Any:
-        given, dispatcher = list(self.fixed), self.function._dispatcher
-        for position, block in zip(self.positions, blocks, strict=True):
-            given[position] = np.asanyarray(block)
-        if self.is_lined_up:
-            return Call(dispatcher.function, given, None, is_lined_up=True).run()
-        return dispatcher.call_in_order(given)
+        left = map(np.asanyarray, blocks)
+        results = _function_for(self.name, self.graph)(*(next(left) if each is None else each for each in self.scalars))
+        return results if len(results) > 1 else results[0]
 
 
 def apply(dispatcher: Dispatcher, given: Sequence[Any], out: Any) -> Any:
@@ -63,24 +69,24 @@ def apply(dispatcher: Dispatcher, given: Sequence[Any], out: Any) -> Any:
     layout.broadcast_shape(
         [each._replace(shape=tuple(n if n == n else 1 for n in each.shape)) for each in outline.inputs]
     )
-    fixed, arrays = list(given), {}
+    scalars, arrays = list[Any](), []
     for at, (position, operand) in enumerate(zip(outline.arguments.positions, outline.inputs, strict=True)):
         if isinstance(given[position], da.Array) or operand.shape:
             array = da.asarray(given[position])
-            arrays[position], fixed[position] = (
-                _lined_up(array, outline.views[at]) if at in outline.views else array,
-                None,
-            )
+            arrays.append(_lined_up(array, outline.views[at]) if at in outline.views else array)
+            scalars.append(None)
+        else:
+            scalars.append(np.array(given[position], to_numpy_dtype(operand.dtype)))
 
-    rank = max(array.ndim for array in arrays.values())
-    indexed = [each for array in arrays.values() for each in (array, tuple(range(rank - array.ndim, rank)))]
-    task = _Task(dispatcher.array_function, fixed, list(arrays), outline.trace.with_views is not None)
-    examples = [np.empty((0,) * rank, to_numpy_dtype(dtype)) for dtype in outline.trace.dtypes]
+    trace, name, rank = outline.trace, dispatcher.function.name, max(array.ndim for array in arrays)
+    indexed = [each for array in arrays for each in (array, tuple(range(rank - array.ndim, rank)))]
+    task = _Task(name, trace.graph_for(trace.dtypes), scalars)
+    examples = [np.empty((0,) * rank, to_numpy_dtype(dtype)) for dtype in trace.dtypes]
     try:
-        whole = da.blockwise(task, tuple(range(rank)), *indexed, meta=examples[0], token=dispatcher.function.name)
+        whole = da.blockwise(task, tuple(range(rank)), *indexed, meta=examples[0], token=name)
     except ValueError as error:
         raise UncannValueError(f"Dask cannot line the blocks up: {error}") from error
-    if outline.trace.is_single:
-        return whole
+    if len(examples) == 1:
+        return outline.pack([whole])
     # Each block of `whole` is a tuple, so one pass makes all the results.
     return tuple(whole.map_blocks(operator.getitem, at, meta=example) for at, example in enumerate(examples))

@@ -24,12 +24,10 @@ class Outline:
         function: ElementFunction,
         given: Sequence[Any],
         describe: Callable[[str, Any], Operand | None] | None = None,
-        *,
-        is_lined_up: bool = False,
     ) -> None:
         self.arguments = read_arguments(function, given, describe)
         self.trace = function.trace(self.arguments.values)
-        self.views = {} if is_lined_up else function.views(self.trace, self.arguments.values)
+        self.views = function.views(self.trace, self.arguments.values)
         self.inputs = through(self.views, self.arguments.inputs)
 
     def shape_and_steps(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
@@ -66,11 +64,9 @@ class Call(Outline):
         given: Sequence[Any],
         out: Any,
         stored: Sequence[DType] | None = None,
-        *,
-        is_lined_up: bool = False,
     ) -> None:
         """`stored` replaces the dtypes of new results."""
-        super().__init__(function, given, is_lined_up=is_lined_up)
+        super().__init__(function, given)
         self._shape, self._steps = self.shape_and_steps()
         self._needs_shapes = function.has_views
         pairs = zip(self.spread(out), stored or self.trace.dtypes, strict=True)

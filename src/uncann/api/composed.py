@@ -1,10 +1,11 @@
 """Array functions whose operands are not simply their arguments."""
 
 import functools
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from uncann.api.dispatch import Dispatcher
+from uncann.api.dispatch import BY_KEY, Dispatcher
 from uncann.api.functions import FUNCTIONS
 from uncann.api.tracing import Traced
 from uncann.backends.cpu._launcher import ArrayFunction
@@ -19,6 +20,11 @@ def folded(name: str, count: int) -> ArrayFunction:
     return Dispatcher(Folded(OPERATORS[name], count), key=f"{name}*{count}").array_function
 
 
+def dispatcher_for(key: str) -> Dispatcher:
+    name, _, count = key.partition("*")
+    return folded(name, int(count))._dispatcher if count else BY_KEY[key]
+
+
 def _over_a_list(name: str, operator: str, summary: str) -> Callable[..., Any]:
     def function(tensors: Sequence[Any], *, out: Any = None) -> Any:
         if not isinstance(tensors, list | tuple):
@@ -27,6 +33,10 @@ def _over_a_list(name: str, operator: str, summary: str) -> Callable[..., Any]:
             Folded.check_count(len(tensors))
         except UncannError as error:
             raise error.within(name) from None
+        if "torch" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling():
+            from uncann.api import compiled  # it cannot follow the making of a function
+
+            return compiled.by_key(f"{operator}*{len(tensors)}", *tensors, out=out)
         return folded(operator, len(tensors))(*tensors, out=out)
 
     function.__name__ = function.__qualname__ = name

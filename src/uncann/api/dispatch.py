@@ -23,7 +23,7 @@ from uncann.interop import kinds
 _Parameter = inspect.Parameter
 _numbers = itertools.count()
 
-# A graph of PyTorch's can name a function only by a string: an operator's name, or a fused function's number.
+# torch.compile can name a function only by a string: an operator's name, or a number that holds in this process.
 BY_KEY: "weakref.WeakValueDictionary[str, Dispatcher]" = weakref.WeakValueDictionary()
 
 
@@ -47,6 +47,7 @@ class Dispatcher:
         )
         if source is not None:
             functools.update_wrapper(self.array_function, source, ("__module__", "__qualname__", "__doc__"), ())
+            vars(self.array_function)["__deepcopy__"] = self._deep_copy
         vars(self.array_function).update(__name__=function.name, __signature__=self.signature, _key=self.key)
         vars(self.array_function).setdefault("__qualname__", function.name)
 
@@ -89,6 +90,14 @@ class Dispatcher:
 
     def reduce(self) -> str | tuple[Any, ...]:
         return _front("pickling").reduce(self.array_function, self.source)  # type: ignore[no-any-return]
+
+    def _deep_copy(self, memo: dict[int, Any]) -> Any:
+        return _front("pickling").deep_copy(self.array_function, self.source, memo)
+
+
+def register_torch_operator() -> None:
+    """Define `torch.ops.uncann.apply`, which a process needs before it loads a saved graph that calls uncann."""
+    _front("autograd")
 
 
 @functools.cache

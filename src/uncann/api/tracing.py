@@ -41,7 +41,8 @@ def _require_plain_power(terms: Sequence[Any]) -> None:
     if len(terms) != 2:
         raise UncannTypeError("a modulus is not supported")
     typed = [to_typed(name, term) for name, term in zip(("input", "exponent"), terms, strict=True)]
-    is_fixed = isinstance(terms[1], int) and 0 <= terms[1] <= 2
+    is_small = typed[0].number is not None and abs(typed[0].number) < 2**31
+    is_fixed = isinstance(terms[1], int) and 0 <= terms[1] <= (2 if is_small else 1)
     if not is_fixed and all(each.standing is Standing.NUMBER and not each.dtype.is_float for each in typed):
         raise UncannTypeError("`**` of two integer scalars would not mean what it does in Python; make one a float")
 

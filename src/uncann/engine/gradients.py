@@ -2,11 +2,15 @@
 
 import inspect
 from collections.abc import Hashable, Sequence
+from typing import NoReturn
 
+from uncann.base.errors import UncannTypeError
+from uncann.engine.operands import Operand
 from uncann.engine.promotion import Standing, Typed
 from uncann.engine.signatures import Argument, ElementFunction, Trace
 from uncann.engine.views import View
 from uncann.ir.derivatives import gradients
+from uncann.ir.graph import new_input
 
 
 class Gradient(ElementFunction):
@@ -23,13 +27,20 @@ class Gradient(ElementFunction):
         self.max_nodes = 8 * forward.max_nodes
         self.forward, self._wanted, self._count = forward, wanted, len(forward.parameters)
 
-    def apply(self, arguments: Sequence[Typed | Hashable]) -> tuple[Typed, ...]:
-        results = self.forward.apply(arguments[: self._count])
-        pairs = zip([results] if isinstance(results, Typed) else results, arguments[self._count :], strict=True)
-        seeds = [(result.value, grad.value) for result, grad in pairs if isinstance(grad, Typed)]
-        variables = [each for at, each in enumerate(arguments) if at in self._wanted and isinstance(each, Typed)]
-        found = gradients(seeds, [each.value for each in variables])
-        return tuple(Typed(value, each.dtype, Standing.ARRAY) for value, each in zip(found, variables, strict=True))
+    def apply(self, arguments: Sequence[Typed | Hashable]) -> NoReturn:
+        raise UncannTypeError("a gradient cannot be called inside a fused function")
+
+    def _new_trace(self, arguments: Sequence[Argument], ranked: bool) -> Trace:
+        # From the trace that the forward pass ran: what the body reads may have changed since.
+        own, grads = arguments[: self._count], arguments[self._count :]
+        forward = self.forward.trace(own, ranked=ranked)
+        positions = [at for at, each in enumerate(own) if isinstance(each, Operand)]
+        variables = [value for at, value in zip(positions, forward.inputs, strict=True) if at in self._wanted]
+        pairs = zip(forward.results, grads, strict=True)
+        seeds = [(result, new_input(grad.dtype)) for result, grad in pairs if isinstance(grad, Operand)]
+        found = zip(gradients(seeds, variables), variables, strict=True)
+        results = tuple(Typed(value, each.dtype, Standing.ARRAY) for value, each in found)
+        return Trace([*forward.inputs, *(grad for _, grad in seeds)], results)
 
     def views(self, trace: Trace, arguments: Sequence[Argument]) -> dict[int, View]:
         own = arguments[: self._count]

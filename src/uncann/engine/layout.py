@@ -28,11 +28,12 @@ def broadcast_shape(operands: Sequence[Operand]) -> Shape:
 
 
 def _broadcast(first: Shape, second: Shape) -> Shape | None:
-    if first == second or not first:
+    # Ranks first: comparing two symbolic lengths would tie a traced graph to the answer.
+    if not first or (len(first) == len(second) and first == second):
         return second
     rank = max(len(first), len(second))
     pairs = list(zip((1,) * (rank - len(first)) + first, (1,) * (rank - len(second)) + second, strict=True))
-    if any(left != right and 1 not in (left, right) for left, right in pairs):
+    if any(1 not in (left, right) and left != right for left, right in pairs):
         return None
     return tuple(right if left == 1 else left for left, right in pairs)
 
@@ -45,6 +46,9 @@ def broadcast_strides(operand: Operand, shape: Shape) -> tuple[int, ...]:
 
 def dense_strides(shape: Shape, item_size: int, like: Sequence[Operand] = ()) -> tuple[int, ...]:
     """Strides without gaps. They follow the axis order that the full-size operands of `like` share."""
+    if len(shape) == 1:
+        return (item_size,)
+    like = [operand for operand in like if len(operand.shape) == len(shape)]
     long_axes = [axis for axis, length in enumerate(shape) if length > 1]
     orders = {
         tuple(sorted(long_axes, key=lambda axis: -abs(operand.strides[axis])))

@@ -1,7 +1,9 @@
 """A function of elements, and its graph for each signature that it is called with."""
 
+import functools
 import inspect
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from typing import TypeAlias
@@ -26,20 +28,25 @@ class Trace:
         self.is_single = isinstance(returned, Typed)
         results = [returned] if isinstance(returned, Typed) else returned
         self.dtypes = tuple(result.dtype for result in results)
-        self._inputs, self._results = inputs, [result.value for result in results]
+        self.inputs, self.results = inputs, [result.value for result in results]
         self._graphs: dict[tuple[DType, ...], Graph] = {}
-        written = capture(inputs, self._results)
+        written = capture(inputs, self.results)
         self.with_views = written if any(node.op is Op.VIEW for node in written.nodes) else None
 
     def graph_for(self, stored: tuple[DType, ...]) -> Graph:
         """The graph whose results are stored as these dtypes."""
         if stored not in self._graphs:
-            self._graphs[stored] = simplify(capture(self._inputs, list(map(cast, self._results, stored))))
+            self._graphs[stored] = simplify(capture(self.inputs, list(map(cast, self.results, stored))))
         return self._graphs[stored]
+
+    @functools.cached_property
+    def text(self) -> str:
+        """The same in any process for the same expression."""
+        return re.sub(r" at 0x[0-9a-f]+", "", f"{capture(self.inputs, self.results)} as {self.dtypes} {self.is_single}")
 
 
 class ElementFunction(ABC):
-    """An operator or a fused function."""
+    """An operator, a fused function, or one made from either."""
 
     max_nodes = 4096
     has_views = False  # in any trace so far
@@ -59,20 +66,23 @@ class ElementFunction(ABC):
         """Without `ranked`, a 0-d operand counts like any tensor, as it does in aclnn."""
         key = (ranked, *(self._key_of(argument) for argument in arguments))
         if (trace := self._traces.get(key)) is None:
-            inputs: list[Value] = []
-            typed: list[Typed | Hashable] = []
-            for argument in arguments:
-                if isinstance(argument, Operand):
-                    inputs.append(new_input(argument.dtype))
-                    typed.append(Typed.of(inputs[-1], _standing(argument, ranked), argument.number))
-                else:
-                    typed.append(argument)
-            trace = Trace(inputs, self.apply(typed))
+            trace = self._new_trace(arguments, ranked)
             if (count := len(trace.graph_for(trace.dtypes).nodes)) > self.max_nodes:
                 raise UncannValueError(f"it has {count} operations; at most {self.max_nodes} can be fused")
             self.has_views |= trace.with_views is not None
             self._traces[key] = trace
         return trace
+
+    def _new_trace(self, arguments: Sequence[Argument], ranked: bool) -> Trace:
+        inputs: list[Value] = []
+        typed: list[Typed | Hashable] = []
+        for argument in arguments:
+            if isinstance(argument, Operand):
+                inputs.append(new_input(argument.dtype))
+                typed.append(Typed.of(inputs[-1], _standing(argument, ranked), argument.number))
+            else:
+                typed.append(argument)
+        return Trace(inputs, self.apply(typed))
 
     def views(self, trace: Trace, arguments: Sequence[Argument]) -> dict[int, View]:
         """The inputs that are not read as they are, by their position among the inputs."""

@@ -60,8 +60,11 @@ def _of_power(grad: Value, result: Value, base: Value, exponent: Value) -> tuple
 
 
 def _of_atan2(grad: Value, _: Value, rise: Value, run: Value) -> tuple[Value, Value]:
-    scaled = select((rise == 0) & (run == 0), 0, grad / fma(rise, rise, run * run))
-    return scaled * run, -scaled * rise
+    # Over the longer side, because the squares may overflow or vanish.
+    longer = select(abs(rise) < abs(run), abs(run), abs(rise))
+    up, along = rise / longer, run / longer
+    scaled = grad / fma(up, up, along * along)
+    return select(longer == 0, 0, scaled * along / longer), select(longer == 0, 0, -scaled * up / longer)
 
 
 def _of_exp_times(grad: Value, result: Value, high: Value, low: Value, *factors: Value) -> tuple[Value, ...]:
@@ -170,9 +173,9 @@ def gradients(results: Sequence[tuple[Value, Value]], variables: Sequence[Value]
             adjoints[id(value)] = adjoint if earlier is None else earlier.plus(adjoint)
 
     for result, grad in results:
-        add(result, _Adjoint(cast(grad, result.dtype)))
+        add(result, _Adjoint(cast(grad, computed_in(result.dtype))))
     for value in reversed(order):
         if id(value) in adjoints:
             for operand, adjoint in _passed_back(value, adjoints[id(value)]):
                 add(operand, adjoint)
-    return [adjoints[id(each)].plain if id(each) in adjoints else constant(0, each.dtype) for each in variables]
+    return [adjoints.get(id(each), _Adjoint(constant(0, computed_in(each.dtype)))).plain for each in variables]

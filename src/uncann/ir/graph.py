@@ -31,6 +31,9 @@ class Graph:
     def __hash__(self) -> int:
         return self._hash
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return Graph, (self.inputs, self.nodes, self.outputs)  # the hash differs in another process
+
     @property
     def output_dtypes(self) -> tuple[DType, ...]:
         return tuple(self.nodes[index].dtype for index in self.outputs)
@@ -86,11 +89,19 @@ def capture(inputs: Sequence[Value], outputs: Sequence[Value]) -> Graph:
 
 def rewrite(graph: Graph, rule: Callable[[Value], Value]) -> Graph:
     """Replace each node by what `rule` makes of it. The rule sees operands that are already replaced."""
-    values = [new_input(dtype) for dtype in graph.inputs]
+    inputs = [new_input(dtype) for dtype in graph.inputs]
+    return capture(inputs, substitute(graph, inputs, rule))
+
+
+def substitute(
+    graph: Graph, inputs: Sequence[Value], rule: Callable[[Value], Value] = lambda same: same
+) -> list[Value]:
+    """The graph's outputs as expressions of these inputs."""
+    values = list(inputs)
     for node in graph.nodes[len(values) :]:
         operands = tuple(values[index] for index in node.operands)
         values.append(rule(Value(node.op, node.dtype, operands, node.attribute)))
-    return capture(values[: len(graph.inputs)], [values[index] for index in graph.outputs])
+    return [values[index] for index in graph.outputs]
 
 
 def repeat(step: Callable[..., Sequence[Value]], *state: Value) -> Value:

@@ -163,7 +163,7 @@ def _scaled_expm1(u: Pair, factor: Value) -> Value:
     SPECIAL,
     Aclnn("[Inplace]Elu(self, scalar alpha, scalar scale, scalar inputScale)", FLOATS),
 )
-def elu(input: Value, alpha: Precise = 1.0, scale: Precise = 1.0, input_scale: Precise = 1.0) -> Value:
+def elu(input: Value, alpha: Precise = 1.0, *, scale: Precise = 1.0, input_scale: Precise = 1.0) -> Value:
     """`scale * input` where that is positive, and `scale * alpha * expm1(input_scale * input)` elsewhere."""
     left = _scaled_expm1(product(at_most(input, 0), input_scale), alpha * scale)
     return select(input > 0, input * cast(scale, input.dtype), left)

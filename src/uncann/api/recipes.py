@@ -1,0 +1,109 @@
+"""A call as the one string that a graph of PyTorch's can hold, and back.
+
+The string is the repr of a `Recipe`. Compilers cache on it and exporters save it, so it must never come to mean
+another computation: a fused function goes by a digest of what it computes.
+"""
+
+import ast
+import functools
+import hashlib
+import weakref
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
+
+from uncann.api.calls import Outline
+from uncann.api.composed import dispatcher_for
+from uncann.api.dispatch import BY_KEY, Dispatcher
+from uncann.base import dtypes
+from uncann.base.dtypes import DType
+from uncann.base.errors import UncannError, UncannValueError
+from uncann.engine.gradients import Gradient
+from uncann.engine.operands import Operand
+from uncann.engine.signatures import Trace
+from uncann.interop import kinds
+
+# What a symbolic number is traced as. No dtype depends on the value, and no operator has a special case for these.
+EXAMPLES = {"size": 3, "float": 3.0}
+
+_Describe = Callable[[str, Any], Operand | None]
+_by_digest: "weakref.WeakValueDictionary[str, Dispatcher]" = weakref.WeakValueDictionary()
+
+
+class Recipe(NamedTuple):
+    # An operator's name, or `name@digest`. `key/0,2:1` is the gradient of one with 1 result for arguments 0 and 2.
+    key: str
+    # Each is "tensor", "number", "size" (a symbolic integer), "float" (a symbolic one, in a tensor) or a mode.
+    arguments: tuple[Any, ...]
+    stored: tuple[str, ...] | None  # the results' dtypes, where they are not the function's own
+
+    @staticmethod
+    @functools.lru_cache(maxsize=4096)
+    def parse(call: str) -> "Recipe":
+        return Recipe(*ast.literal_eval(call))
+
+    @staticmethod
+    def spell(name: str, mode: Hashable) -> tuple[Hashable, ...]:
+        if kinds.is_dtype(mode):
+            return "dtype", kinds.to_dtype(name, mode).name
+        return (str.__str__(mode) if isinstance(mode, str) else mode,)  # a subclass's repr is no literal
+
+    @property
+    def dtypes(self) -> list[DType] | None:
+        return None if self.stored is None else [dtypes.BY_NAME[name] for name in self.stored]
+
+    def given(self, tensors: Sequence[Any], numbers: Sequence[Any], unbox: Callable[[Any], float]) -> list[Any]:
+        tensor, number, given = iter(tensors), iter(numbers), []
+        for each in self.arguments:
+            if isinstance(each, tuple):
+                given.append(each[0] if len(each) == 1 else kinds.AnySpelling(dtypes.BY_NAME[each[1]]))
+            elif each == "float":
+                given.append(unbox(next(tensor)))
+            else:
+                given.append(next(tensor if each == "tensor" else number))
+        return given
+
+    def dispatcher(self, given: Sequence[Any], describe: _Describe) -> Dispatcher:
+        key, *steps = self.key.split("/")
+        found = (_by_digest.get(key) or self._search(key, given, describe)) if "@" in key else dispatcher_for(key)
+        for step in steps:
+            if step not in found.gradients:
+                wanted, results = step.split(":")
+                gradient = Gradient(found.function, tuple(map(int, wanted.split(","))), int(results))
+                found.gradients[step] = Dispatcher(gradient)
+            found = found.gradients[step]
+        return found
+
+    def _search(self, key: str, given: Sequence[Any], describe: _Describe) -> Dispatcher:
+        """For a graph from another process: a function of that name here which computes the same."""
+        name = key.partition("@")[0]
+        examples = [EXAMPLES.get(kind, each) for kind, each in zip(self.arguments, given, strict=True)]
+        for candidate in list(BY_KEY.values()):
+            count = len(candidate.function.parameters)
+            if candidate.source is not None and _label(candidate) == name and count <= len(examples):
+                try:
+                    trace = Outline(candidate.function, examples[:count], describe).trace
+                except UncannError:
+                    continue
+                if name_for(candidate, trace, self.arguments[:count])[0] == key:
+                    return candidate
+        raise UncannValueError(
+            f"the graph calls a fused function {name!r}, and none of that name in this process computes the same; "
+            "define it as it was, or export the graph again"
+        )
+
+
+def _label(dispatcher: Dispatcher) -> str:
+    return dispatcher.function.name.replace("/", "_").replace("@", "_")
+
+
+@functools.lru_cache(maxsize=4096)
+def _digest(text: str, arguments: tuple[Any, ...]) -> str:
+    return hashlib.sha256(f"{text} {arguments}".encode()).hexdigest()[:24]
+
+
+def name_for(dispatcher: Dispatcher, trace: Trace, arguments: tuple[Any, ...]) -> tuple[str, Dispatcher]:
+    """A recipe's key, and what answers to it for as long as the caller holds on to that."""
+    if dispatcher.source is None:
+        return dispatcher.key, dispatcher
+    key = f"{_label(dispatcher)}@{_digest(trace.text, arguments)}"
+    return key, _by_digest.setdefault(key, dispatcher)
