@@ -54,9 +54,9 @@ def div(input: Value, other: Value, *, rounding_mode: Literal[None, "trunc", "fl
     if rounding_mode == "floor":
         return floor_divide(input, other)
     if input.dtype.is_float:
-        whole = trunc(input / other)
+        whole = trunc(quotient := input / other)
         is_over = fma(-abs(whole), abs(other), abs(input)) < 0
-        return rare(is_over, copy_sign(_less_one_if(is_over, abs(whole)), whole), whole)
+        return rare(whole == quotient, copy_sign(_less_one_if(is_over, abs(whole)), whole), whole)
     return functions.quotient(input, other)
 
 
