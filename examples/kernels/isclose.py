@@ -125,6 +125,7 @@ isclose = asc.Operator(
     reference=lambda x1, x2, **attributes: np.isclose(x1.astype(np.float32), x2.astype(np.float32), **attributes),
     tolerance={asc.bool_: asc.Tolerance()},
     input_range=input_range,
+    nonfinite=True,
 )
 
 if __name__ == "__main__":

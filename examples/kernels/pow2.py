@@ -191,6 +191,7 @@ pow2 = asc.Operator(
         asc.bfloat16: asc.Tolerance(2**-7, 2**-133),
     },
     input_range=input_range,
+    nonfinite=True,
 )
 
 if __name__ == "__main__":

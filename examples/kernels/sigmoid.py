@@ -76,6 +76,7 @@ sigmoid = asc.Operator(
     reference=lambda x: 1 / (1 + np.exp(-x.astype(np.float64))),
     tolerance={asc.float32: asc.Tolerance(rtol=2**-21)},
     input_range={"x": (-87, 87)},  # below that, a card's 1 / (1 + exp(-x)) overflows
+    nonfinite=True,
 )
 
 if __name__ == "__main__":

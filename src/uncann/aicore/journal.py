@@ -85,6 +85,21 @@ class Journal:
             self.say(f"{self.launches} launches, {self.failed_launches} failed")
 
 
+class SilentJournal(Journal):
+    """For a caller that reads each launch's report itself."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.on_host: list[Finding] = []
+        self.context = ""
+
+    def note(self, finding: Finding, *, failed: bool) -> None:
+        self.on_host.append(finding)
+
+    def launched(self, report: Report, *, failed: bool, context: str = "") -> None:
+        self.context = context
+
+
 class LibraryJournal(Journal):
     """For a Python program outside `uncann run`. A failed launch says it all in its exception."""
 

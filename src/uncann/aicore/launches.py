@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from uncann.aicore.core import Core, Issued, Shared, running
 from uncann.aicore.findings import Finding, Findings, Rule, Severity, Site, Stop
@@ -12,6 +13,7 @@ from uncann.aicore.scheduling import Scheduler
 from uncann.aicore.settings import Settings
 from uncann.aicore.timeline import Recorder, Timeline
 from uncann.aicore.unified_buffer import UnifiedBuffer
+from uncann.aicore.writes import Write, writes_of
 from uncann.base.errors import UncannError, UncannValueError
 
 MAX_BLOCKS = 65535
@@ -29,6 +31,7 @@ class Report:
     instructions: int
     is_complete: bool  # false if a finding stopped the launch
     ub_bytes: int = 0  # the most that a block set aside
+    writes: tuple[Write, ...] = ()  # internal, and kept only for `uncann test`
 
     @property
     def errors(self) -> list[Finding]:
@@ -46,7 +49,12 @@ class Report:
 
 
 class KernelError(UncannError):
-    """A launch had an error. `findings` lists the errors and the warnings."""
+    """A launch had an error. `findings` lists the errors and the warnings.
+
+    After a call of an operator, `outputs` has what the kernel left in them.
+    """
+
+    outputs: tuple[Any, ...] = ()
 
     def __init__(self, report: Report) -> None:
         super().__init__(report)
@@ -57,7 +65,7 @@ class Launch:
     def __init__(self, name: str, site: Site, chosen: Settings, block_dim: int, key: int = 0) -> None:
         if not 1 <= block_dim <= MAX_BLOCKS:
             raise UncannValueError(f"{name}: block_dim is {block_dim}; allowed: 1 to {MAX_BLOCKS}")
-        self._name, self._site, soc = name, site, chosen.chip
+        self._name, self._site, self._settings, soc = name, site, chosen, chosen.chip
         self._timeline = Timeline(name, soc, block_dim)
         self.shared = Shared(
             soc,
@@ -88,9 +96,13 @@ class Launch:
             len(shared.issued) - 1,
             shared.stopped_by is None,
             self._ub_bytes,
+            writes_of(shared) if self._settings.keeps_writes else (),
         )
 
     def _run_block(self, block: int, is_launching_thread: bool) -> None:
+        if self._settings.blocks_run is not None and block >= self._settings.blocks_run:
+            self.shared.finished.add(block)
+            return
         ub = self._ub if is_launching_thread else UnifiedBuffer(self._ub.size)
         core, outer = Core(self.shared, block, ub, self._site), getattr(running, "core", None)
         ub.start_block(core)

@@ -20,6 +20,8 @@ class Settings:
     ignored: tuple[str, ...] = ()
     timeout: float = 120  # seconds for one launch of a C++ kernel; 0 for no limit
     shows_tiling: bool = False
+    keeps_writes: bool = False
+    blocks_run: int | None = None  # the rest are left out, which is a cheap way to learn a kernel's tiling
     journal: Journal = field(default_factory=LibraryJournal)
 
     @property
@@ -63,7 +65,13 @@ def options(
     `soc` replaces UNCANN_SOC. `auto_sync=False` takes away the ordering that the vendor's compiler inserts.
     `strict` makes a warning fail a launch, and `ignore` silences rules by name.
     """
-    token = _current.set(changed(soc, auto_sync, strict, ignore))
+    with using(changed(soc, auto_sync, strict, ignore)):
+        yield
+
+
+@contextlib.contextmanager
+def using(settings: Settings) -> Iterator[None]:
+    token = _current.set(settings)
     try:
         yield
     finally:

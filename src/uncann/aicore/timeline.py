@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from uncann.aicore.costs import LAUNCH_NANOSECONDS
 from uncann.aicore.findings import Site
 from uncann.aicore.pipes import PIPES, Pipe
+from uncann.base.files import write_whole
 from uncann.base.socs import Soc
 
 
@@ -93,6 +94,10 @@ class Recorder:
         self._ends[block % self.cores] = time
 
 
+def spans_of(timeline: Timeline) -> Sequence[Span]:
+    return timeline._spans
+
+
 def _track(core: int, pipe: Pipe) -> int:
     return 1000 + core * 10 + pipe
 
@@ -108,9 +113,4 @@ def save_trace(timelines: Sequence[Timeline], path: Path) -> None:
     for timeline in timelines:
         events += timeline._events(origin)
         origin += timeline.microseconds * 1000
-    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
-    try:
-        partial.write_text(json.dumps({"traceEvents": events, "displayTimeUnit": "ns"}))
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    write_whole(path, json.dumps({"traceEvents": events, "displayTimeUnit": "ns"}))

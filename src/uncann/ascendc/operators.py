@@ -89,6 +89,7 @@ class Operator:
     `reference(*arrays, **attributes)` gives the right answer, which the kernel claims to meet within the
     `tolerance` for its output's dtype while each input is within its `input_range`. That maps an
     input's name to its least and greatest value, or is a function of the inputs' dtypes that gives such a map.
+    `nonfinite` says whether NaN and the infinities are claimed too; by default they are unless the range is finite.
     """
 
     name: str
@@ -103,6 +104,7 @@ class Operator:
     reference: Callable[..., Any] | None = None
     tolerance: Mapping[Any, Tolerance] = field(default_factory=dict)
     input_range: Ranges | Callable[..., Ranges] = field(default_factory=dict)
+    nonfinite: bool | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.kernel, Kernel):
@@ -157,6 +159,7 @@ class Operator:
                 report = self.kernel.launch(tiling.block_dim, arguments, {}, tiling.key)
             except KernelError as error:
                 error.add_note(f"{self.name} on the shapes {context.input_shapes}, with {tiling}")
+                error.outputs = tuple(map(library.finish, memories, context.output_dtypes))
                 raise
         return Outcome(tuple(map(library.finish, memories, context.output_dtypes)), report, tiling)
 

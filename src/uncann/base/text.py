@@ -1,6 +1,10 @@
 """Source files as editors really save them."""
 
 import codecs
+import types
+from pathlib import Path
+
+from uncann.base.errors import UncannValueError
 
 
 def decoded(raw: bytes) -> str:
@@ -26,3 +30,15 @@ def is_utf8(raw: bytes) -> bool:
     except UnicodeDecodeError:
         return False
     return True
+
+
+def compiled_python(program: str) -> types.CodeType:
+    source = Path(program).read_bytes()
+    # Python itself takes UTF-8 or a declared encoding. Editors on Windows also save in others.
+    attempts: list[bytes | str] = [source] if is_utf8(source) else [source, decoded(source)]
+    for attempt in attempts:
+        try:
+            return compile(attempt, program, "exec", dont_inherit=True)
+        except (SyntaxError, ValueError) as error:
+            problem = f"{program}:{getattr(error, 'lineno', None) or 1}: {getattr(error, 'msg', error)}"
+    raise UncannValueError(problem)

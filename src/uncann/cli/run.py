@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from uncann.base import socs
+from uncann.base import socs, text
 from uncann.base.errors import UncannValueError
 from uncann.cli.exits import FAILED, reporting_errors
 from uncann.sdk import debugger, installation
@@ -85,7 +85,7 @@ def _run_script(files: list[str], arguments: list[str], options: Options) -> boo
 
     if len(files) > 1:
         raise UncannValueError(f"a Python program is one file, not {', '.join(files)}; put its arguments after --")
-    code, started = scripts.compiled(files[0]), Run(options)
+    code, started = text.compiled_python(files[0]), Run(options)
     succeeded = scripts.execute(code, files[0], arguments)
     started.finish()
     return succeeded and not started.journal.has_failed

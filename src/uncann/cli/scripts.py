@@ -11,22 +11,9 @@ import typer
 
 import uncann
 from uncann.aicore.launches import KernelError
-from uncann.base import text
-from uncann.base.errors import UncannError, UncannValueError
+from uncann.base.errors import UncannError
 
 _PACKAGE = os.path.dirname(uncann.__file__) + os.sep
-
-
-def compiled(program: str) -> types.CodeType:
-    source = Path(program).read_bytes()
-    # Python itself takes UTF-8 or a declared encoding. Editors on Windows also save in others.
-    attempts: list[bytes | str] = [source] if text.is_utf8(source) else [source, text.decoded(source)]
-    for attempt in attempts:
-        try:
-            return compile(attempt, program, "exec", dont_inherit=True)
-        except (SyntaxError, ValueError) as error:
-            problem = f"{program}:{getattr(error, 'lineno', None) or 1}: {getattr(error, 'msg', error)}"
-    raise UncannValueError(problem)
 
 
 def execute(code: types.CodeType, program: str, arguments: list[str]) -> bool:

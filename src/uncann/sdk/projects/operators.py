@@ -13,7 +13,9 @@ from uncann.aicore.journal import LibraryJournal
 from uncann.aicore.launches import KernelError
 from uncann.ascendc.arguments import Placed
 from uncann.ascendc.operators import Operator, Outcome, Tiling, library_for
+from uncann.base.dtypes import DType
 from uncann.base.errors import UncannError, UncannTypeError, UncannValueError
+from uncann.base.socs import Soc
 from uncann.engine import layout
 from uncann.sdk import installation
 from uncann.sdk.projects.definitions import Attribute, Definition, Parameter
@@ -33,16 +35,25 @@ class ProjectOperator(Operator):
     """An optional input may be None, and a dynamic one is a list. Its own C++ does inference, tiling and the work."""
 
     def __init__(self, project: Project, definition: Definition) -> None:
-        self._project, self._definition, self.name = project, definition, definition.name
+        self._project, self.definition, self.name = project, definition, definition.name
         self.inputs, self.outputs = ([each.name for each in side] for side in (definition.inputs, definition.outputs))
         self.dtypes = definition.combinations
         self.attributes = {each.name: None if each.is_required else each.default for each in definition.attributes}
-        self.reference, self.tolerance, self.input_range = None, {}, {}
+        self.reference, self.tolerance, self.input_range, self.nonfinite = None, {}, {}, None
 
     __eq__, __hash__ = object.__eq__, object.__hash__
 
     def __repr__(self) -> str:
         return f"<operator {self.name} of {self._project.folder}>"
+
+    @property
+    def chip(self) -> Soc:
+        chosen = settings.current()
+        return self.definition.chip_for(chosen.chip, bool(chosen.soc or os.environ.get("UNCANN_SOC")))
+
+    def prebuild(self, combination: Sequence[DType]) -> None:
+        """Find the kernel's compile errors before any call."""
+        self._project.prebuild(self.definition, self.chip, combination)
 
     def run(self, *arrays: Any, **attributes: Any) -> Outcome:
         try:
@@ -53,16 +64,15 @@ class ProjectOperator(Operator):
             raise error.within(self.name) from None
 
     def _run(self, arrays: Sequence[Any], attributes: Mapping[str, Any]) -> Outcome:
-        definition, chosen = self._definition, settings.current()
+        definition = self.definition
         self._check_names(arrays, attributes)
         placed = [_members(parameter, given) for parameter, given in zip(definition.inputs, arrays, strict=True)]
         inputs = [
             [_described(parameter, each) for each in members]
             for parameter, members in zip(definition.inputs, placed, strict=True)
         ]
-        soc = definition.chip_for(chosen.chip, bool(chosen.soc or os.environ.get("UNCANN_SOC")))
         request = self._with_outputs(
-            Request(definition, soc, inputs, [], [_value(each, attributes) for each in definition.attributes])
+            Request(definition, self.chip, inputs, [], [_value(each, attributes) for each in definition.attributes])
         )
 
         library, given_inputs = (
@@ -79,25 +89,27 @@ class ProjectOperator(Operator):
             if source is not None:
                 given_inputs[source] = given_outputs[-1]
 
+        def finished() -> tuple[Any, ...]:
+            pairs = zip(memories, request.outputs, strict=True)
+            return tuple(library.finish(memory, members[0].dtype) for memory, members in pairs)
+
         report = tiling = None
         if any(members[0].elements.size for members in given_outputs):
             execution = Execution(self._project, request)
             report, launch = execution.run(given_inputs, given_outputs)
             if launch.publish(report):
                 error = KernelError(report)
-                if isinstance(chosen.journal, LibraryJournal):
+                error.outputs = finished()
+                if isinstance(settings.current().journal, LibraryJournal):
                     error.add_note(launch.context)
                 raise error
             tiling = Tiling(
                 execution.tiled.block_dim, execution.tiled.data, execution.tiled.key, execution.tiled.workspace_size
             )
-        outputs = (
-            library.finish(memory, members[0].dtype) for memory, members in zip(memories, request.outputs, strict=True)
-        )
-        return Outcome(tuple(outputs), report, tiling)
+        return Outcome(finished(), report, tiling)
 
     def _with_outputs(self, request: Request) -> Request:
-        definition, count = self._definition, len(request.inputs)
+        definition, count = self.definition, len(request.inputs)
         if not definition.outputs or not definition.infers_shapes or any(each.is_list for each in definition.outputs):
             raise UncannValueError(
                 "a call on arrays needs shape inference, and outputs that are not dynamic; use aclnn"

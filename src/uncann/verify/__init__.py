@@ -1,0 +1,1 @@
+"""Testing an operator against a reference."""
