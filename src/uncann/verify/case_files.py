@@ -1,0 +1,239 @@
+"""ATK's JSON case files. A file is data: no text in it is ever imported or run."""
+
+import json
+import math
+from collections import Counter
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+
+from uncann.base.errors import UncannValueError
+from uncann.verify import documents, spelling
+from uncann.verify.cases import Fill, Tensor, random_for, seed_for
+from uncann.verify.formats import FORMATS, rounded, widened
+from uncann.verify.spelling import quoted
+
+_TENSORS = ("tensor", "tensors", "tensor_tuple")
+_VALUES = ("attr", "attrs", "attr_tuple", "scalar", "scalars", "scalar_tuple")
+_TRUTHS = {"true": True, "false": False}
+_USUAL_RANGE = Fill("uniform", -5, 5)
+
+
+class Given(NamedTuple):
+    """One argument of a case."""
+
+    name: str
+    value: Any  # a Tensor, a list, a plain value, or None if it is left out
+    is_tensor: bool
+
+
+class Listed(NamedTuple):
+    """A case as its file has it, before it is fitted to an operator."""
+
+    name: str
+    function: str
+    aclnn_name: str
+    given: list[Given]
+    seed: int
+    expects_refusal: bool
+    skipped: str
+
+
+class _Fields:
+    """An object of the file, and the way to it for messages."""
+
+    def __init__(self, value: Any, place: str, prefix: str = "") -> None:
+        if not isinstance(value, dict):
+            what = f"{place}: {prefix[:-1]}" if prefix else place
+            raise UncannValueError(f"{what} is {quoted(value)}; allowed: an object")
+        self.place, self.prefix = place, prefix
+        self._values = {spelling.plain(key): each for key, each in value.items()}
+
+    def __getitem__(self, field: str) -> Any:
+        return self._values.get(spelling.plain(field))
+
+    def refuse(self, field: str, allowed: str) -> NoReturn:
+        seen = quoted(self[field]) if spelling.plain(field) in self._values else "missing"
+        raise UncannValueError(f"{self.place}: {self.prefix}{field} is {seen}; allowed: {allowed}")
+
+    def text(self, field: str) -> str:
+        if not isinstance(value := self[field], str | None):
+            self.refuse(field, "a string")
+        return (value or "").strip()
+
+    def truth(self, field: str) -> bool:
+        if (value := _number(self[field] or False)) not in (0, 1):
+            self.refuse(field, "true or false")
+        return bool(value)
+
+
+def read(path: Path, seed: int) -> list[Listed]:
+    whole = documents.read(path, json.loads, "JSON")
+    if isinstance(whole, dict):
+        inner = _Fields(whole, str(path))["cases"]
+        whole = inner if isinstance(inner, list) else [whole]
+    if not isinstance(whole, list) or not whole:
+        raise UncannValueError(f"{path}: it holds {quoted(whole)}; allowed: a case, or a list of one or more")
+    cases, seen = [], Counter[str]()
+    for at, each in enumerate(whole):
+        fields = _Fields(each, f"{path}: the case at index {at}")
+        if not isinstance(fields["id"], int | float | str | None):
+            fields.refuse("id", "a number or a string")
+        name = spelling.one_line(str(at if fields["id"] in (None, "") else fields["id"]), 100)
+        seen[name] += 1
+        while seen[name] > 1:  # so that --case can tell two of one id apart
+            name = f"{name}.{seen[name]}"
+            seen[name] += 1
+        fields.place = f"{path}: case {name}"
+        cases.append(_case(fields, name, seed))
+    return cases
+
+
+def _case(fields: _Fields, name: str, run_seed: int) -> Listed:
+    if not isinstance(fields["inputs"], list) or not fields["inputs"]:
+        fields.refuse("inputs", "a list of the operator's arguments")
+    seed = seed_for(run_seed, name if fields["default_seed"] is None else quoted(fields["default_seed"]))
+    reasons = ["it asks for gradients, which are not tested"] * fields.truth("backward")
+    given = []
+    for at, each in enumerate(fields["inputs"]):
+        parts = {f"inputs[{at}][{k}].": part for k, part in enumerate(each)} if isinstance(each, list) else None
+        members = [
+            _argument(_Fields(part, fields.place, prefix), random_for(seed, prefix), reasons)
+            for prefix, part in ({f"inputs[{at}].": each} if parts is None else parts).items()
+        ]
+        if parts is None:
+            given += [member for member in members if member]
+        else:
+            values = [member.value for member in members if member]
+            flat = [item for value in values for item in (value if isinstance(value, list) else [value])]
+            given.append(next(filter(None, members), Given("", None, False))._replace(value=flat))
+    function, aclnn_name = fields.text("name"), fields.text("aclnn_name")
+    return Listed(name, function, aclnn_name, given, seed, bool(fields["expected_error_msg"]), next(iter(reasons), ""))
+
+
+def _argument(fields: _Fields, random: np.random.Generator, reasons: list[str]) -> Given | None:
+    """Adds to `reasons` why the case cannot be run. None is for what is not the operator's."""
+    kind = fields.text("type").lower() or ("attr" if fields["shape"] is None else "tensor")
+    if kind not in _TENSORS + _VALUES:
+        fields.refuse("type", ", ".join(_TENSORS + _VALUES))
+    name, spelled, values = fields.text("name"), fields.text("dtype"), fields["range_values"]
+    if spelled.lower() == "non_param":
+        return None
+    words = [each.strip().lower() for each in (values if isinstance(values, list) else [values]) if type(each) is str]
+    is_optional = fields["required"] is not None and not fields.truth("required")
+    if words == ["default"] or (words in (["null"], ["none"]) and (is_optional or not isinstance(values, list))):
+        is_text = kind in _VALUES and words == ["none"] and spelled.lower() in ("str", "string")
+        return Given(name, "none" if is_text else None, kind in _TENSORS)
+
+    dtype, is_list = spelling.dtype_name(spelled), kind not in ("tensor", "attr", "scalar")
+    if kind in _VALUES:
+        if kind.startswith("scalar") and dtype is None and spelling.is_foreign_dtype(spelled):
+            reasons.append(f"uncann has no dtype {quoted(spelled)}")
+            return None
+        return Given(name, _plain_value(fields, dtype, kind, is_list, random), False)
+    if dtype is None:
+        if not spelling.is_foreign_dtype(spelled):
+            fields.refuse("dtype", f"{spelling.ALL_DTYPES}, or a spelling such as fp16")
+        reasons.append(f"uncann has no dtype {quoted(spelled)}")
+        return None
+    shape = _shape(fields)
+    if words == ["null"]:
+        tensor = Tensor(dtype, shape if 0 in shape else (0, *shape[1:]), _USUAL_RANGE)
+    else:
+        tensor = Tensor(dtype, shape, _fill(fields, random))
+    return Given(name, [tensor] if is_list else tensor, True)
+
+
+def _shape(fields: _Fields) -> tuple[int, ...]:
+    given = fields["shape"]
+    if isinstance(given, str) and (shapes := spelling.shapes_from(given)) and len(shapes) == 1:
+        return shapes[0]
+    lengths = [_number(each) for each in given] if isinstance(given, list) else [_number(given)]
+    whole = tuple(int(each) for each in lengths if each is not None and 0 <= each < 2**63 and each == int(each))
+    if len(whole) < len(lengths) or len(whole) > spelling.MAX_RANK or any(type(each) is bool for each in lengths):
+        fields.refuse("shape", f"a list of at most {spelling.MAX_RANK} whole numbers, none negative")
+    return whole
+
+
+def _number(value: Any) -> float | None:
+    """An int stays an int, and a truth a bool."""
+    if isinstance(value, str):
+        word = value.strip().lower()
+        try:
+            value = _TRUTHS[word] if word in _TRUTHS else int(word) if word.lstrip("+-").isdigit() else float(word)
+        except ValueError:
+            return None
+    if isinstance(value, int) and value.bit_length() > 1023:
+        return math.inf if value > 0 else -math.inf
+    return value if isinstance(value, int | float) else None
+
+
+def _numbers(value: Any) -> list[float] | None:
+    items = value if isinstance(value, list) else [value]
+    numbers = [number for each in items if (number := _number(each)) is not None]
+    return numbers if numbers and len(numbers) == len(items) else None
+
+
+def _one_range(values: Any, random: np.random.Generator) -> Any:
+    """A design file's list of ranges is sometimes copied whole."""
+    if isinstance(values, list) and values and all(isinstance(each, list | dict) for each in values):
+        return values[random.integers(len(values))]
+    return values
+
+
+def _fill(fields: _Fields, random: np.random.Generator) -> Fill:
+    values = _one_range(fields["range_values"], random)
+    if values is None:
+        return _USUAL_RANGE
+    if isinstance(values, dict):
+        return Fill("normal", *_distribution(fields, values, random))
+    if (numbers := _numbers(values)) is None:
+        fields.refuse("range_values", '[low, high], [value], or {"name": "nd", "mean": [...], "std": [...]}')
+    if len(numbers) != 2 or numbers[0] == numbers[1] or any(map(math.isnan, numbers)):
+        return Fill("choice", values=tuple(numbers))
+    return Fill("uniform" if all(map(math.isfinite, numbers)) else "wide", *sorted(numbers))
+
+
+def _distribution(fields: _Fields, values: dict[str, Any], random: np.random.Generator) -> tuple[float, float]:
+    inner, drawn = _Fields(values, fields.place, f"{fields.prefix}range_values."), []
+    if inner.text("name").lower() not in ("nd", "normal", ""):
+        inner.refuse("name", "nd")
+    for field in ("mean", "std"):
+        numbers, least = _numbers(inner[field]), 0 if field == "std" else -1e300
+        if numbers is None or len(numbers) > 2 or not all(least <= each <= 1e300 for each in numbers):
+            inner.refuse(field, f"a finite number or a range{', not negative' * (field == 'std')}")
+        drawn.append(float(random.uniform(min(numbers), max(numbers))))
+    return drawn[0], drawn[1]
+
+
+def _plain_value(fields: _Fields, dtype: str | None, kind: str, is_list: bool, random: np.random.Generator) -> Any:
+    values, spelled = fields["range_values"], fields.text("dtype").lower()
+    if values is None:
+        return None
+    if isinstance(values, dict):
+        values = float(random.normal(*_distribution(fields, values, random)))
+    values = _one_range(values, random)
+    items, numbers = values if isinstance(values, list) else [values], _numbers(values)
+    if is_list and not items:
+        return []
+    if dtype is None and items and all(isinstance(each, str) for each in items):
+        return items if is_list else items[random.integers(len(items))]
+    if numbers is None:
+        fields.refuse("range_values", f"a {spelled or 'number or string'}, or a range")
+
+    if not is_list and len(numbers) == 2 and dtype != "bool" and all(abs(each) < 2**63 for each in numbers):
+        low, high = sorted(numbers)
+        is_real = dtype in FORMATS or (dtype is None and float in map(type, numbers))
+        numbers = [float(random.uniform(low, high)) if is_real else int(random.integers(int(low), int(high) + 1))]
+    if dtype == "bool":
+        numbers = [each != 0 for each in numbers]
+    elif dtype in FORMATS:
+        # An aclScalar holds its value in its own dtype. An attribute is rounded by the parameter that takes it.
+        held = dtype if kind.startswith("scalar") else "float64"
+        numbers = widened(rounded(np.array(numbers, np.float64), held)).tolist()
+    elif dtype is not None:
+        if not all(abs(each) < 2**64 and each == int(each) for each in numbers):
+            fields.refuse("range_values", f"whole numbers, since the dtype is {spelled}")
+        numbers = list(map(int, numbers))
+    return numbers if is_list else numbers[random.integers(len(numbers))]

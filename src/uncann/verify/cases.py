@@ -1,0 +1,111 @@
+"""A case says how to make a call's arguments. It holds no data, so it is cheap to list, send and name."""
+
+import hashlib
+import math
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from uncann.base import dtypes
+from uncann.base.errors import UncannValueError
+from uncann.verify.formats import Shape
+
+Window = tuple[tuple[int, int], ...]  # a start and a stop for each axis of the output
+
+# For an element of an input: its making, and its widened copy. For one of the output: the reference and the measures.
+_INPUT_OVERHEAD, _OUTPUT_BYTES = 24, 112
+
+
+class Fill(NamedTuple):
+    """How a tensor's values are made. data.py has the kinds."""
+
+    kind: str
+    low: float = 0  # or the mean
+    high: float = 0  # or the deviation
+    values: tuple[float, ...] = ()  # to choose from, or to add to the special ones
+
+
+class Tensor(NamedTuple):
+    dtype: str
+    shape: Shape
+    fill: Fill
+
+
+class Case(NamedTuple):
+    stem: str
+    operator: str
+    arguments: Mapping[str, Any]  # each a Tensor, a list of them, or a plain value
+    seed: int
+    layout: str = "contiguous"
+    window: Window | None = None  # shrinking keeps the data, and cuts this part out of it
+    is_generated: bool = True
+    expects_refusal: bool = False
+    skipped: str = ""  # why it cannot be run
+
+    @property
+    def name(self) -> str:
+        if self.window is None:
+            return self.stem
+        return f"{self.stem}@{','.join(f'{start}:{stop}' for start, stop in self.window)}"
+
+    @property
+    def tensors(self) -> Iterator[Tensor]:
+        for value in self.arguments.values():
+            yield from (each for each in (value if isinstance(value, list) else [value]) if isinstance(each, Tensor))
+
+    @property
+    def whole_shape(self) -> Shape | None:
+        """What the tensors broadcast to, if they do."""
+        shapes = [tensor.shape for tensor in self.tensors]
+        rank = max(map(len, shapes), default=0)
+        axes = [{each[at] for each in shapes if len(each) >= -at} - {1} for at in range(-rank, 0)]
+        return None if any(len(axis) > 1 for axis in axes) else tuple(max(axis, default=1) for axis in axes)
+
+    def cut_for(self, shape: Shape) -> tuple[slice, ...]:
+        """The part of a tensor that the window shows."""
+        if self.window is None:
+            return tuple(slice(0, length) for length in shape)
+        pairs = zip(shape, self.window[len(self.window) - len(shape) :], strict=True)
+        return tuple(slice(0, 1) if length == 1 else slice(*span) for length, span in pairs)
+
+    @property
+    def shapes(self) -> list[Shape]:
+        return [tuple(part.stop - part.start for part in self.cut_for(each.shape)) for each in self.tensors]
+
+    @property
+    def size(self) -> int:
+        if self.window is not None:
+            return math.prod(stop - start for start, stop in self.window)
+        return max(map(math.prod, [*self.shapes, self.whole_shape or (0,)]))
+
+    @property
+    def memory(self) -> int:
+        """An estimate of the bytes that running it takes."""
+
+        def count(shape: Shape) -> int:
+            # Even an empty array's other lengths must have a product that an address can hold.
+            whole = math.prod(length or 1 for length in shape)
+            return whole if all(shape) or whole >= 2**56 else 0
+
+        inputs = sum(count(each.shape) * (dtypes.BY_NAME[each.dtype].size + _INPUT_OVERHEAD) for each in self.tensors)
+        return inputs + _OUTPUT_BYTES * max(map(count, [*self.shapes, self.whole_shape or ()]))
+
+    def within(self, window: str) -> "Case":
+        """From the part of a name after its @."""
+        spans = [re.fullmatch(r"([0-9]{1,18}):([0-9]{1,18})", each) for each in window.split(",")]
+        chosen, whole = tuple((int(span[1]), int(span[2])) for span in spans if span), self.whole_shape or ()
+        if not len(chosen) == len(spans) == len(whole) or any(
+            not start < stop <= length for (start, stop), length in zip(chosen, whole, strict=True)
+        ):
+            raise UncannValueError(f"@{window} must give START:STOP within each axis of the shape {whole}")
+        return self._replace(window=chosen)
+
+
+def seed_for(*parts: object) -> int:
+    return int.from_bytes(hashlib.sha256(ascii(parts).encode()).digest()[:8])
+
+
+def random_for(*parts: object) -> np.random.Generator:
+    return np.random.default_rng(seed_for(*parts))

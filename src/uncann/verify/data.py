@@ -1,0 +1,188 @@
+"""A case's arrays."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from uncann.verify.cases import Case, Fill, Tensor, random_for
+from uncann.verify.formats import FORMATS, Array, dtype_named, last_place, limits, rounded, widened
+
+Random = np.random.Generator
+
+# Irrational steps round a circle never repeat, and keep neighbours far apart. Each input has its own.
+_STEPS = [math.sqrt(each) % 1 for each in (2, 3, 7, 11, 13, 19, 23, 29)]
+_PLAIN = (0, 0, 0, 1, -1, 2, -2, 3, -3, 0.5, -0.5)
+_WIDTHS = (7, 8, 11, 15, 16, 24, 31, 32, 53)  # where an integer outgrows a narrower type, or a float's precision
+
+
+def arguments_of(case: Case) -> dict[str, Any]:
+    tensors = list(case.tensors)
+    made = _values(tensors, case.seed)
+    arrays = [
+        _laid_out(np.array(values.reshape(tensor.shape)[case.cut_for(tensor.shape)]), case.layout, position)
+        for position, (tensor, values) in enumerate(zip(tensors, made, strict=True))
+    ]
+    if case.layout == "same":
+        arrays = arrays[:1] * len(arrays)
+    if case.layout == "scalar":
+        arrays[-1] = arrays[-1].item()
+    remaining = iter(arrays)
+
+    def replaced(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(replaced, value))
+        return next(remaining) if isinstance(value, Tensor) else value
+
+    return {name: replaced(value) for name, value in case.arguments.items()}
+
+
+def _laid_out(array: Array, layout: str, position: int) -> Array:
+    if layout == "transposed" and position == 0:
+        return np.asfortranarray(array)
+    if layout not in ("strided", "reversed", "offset"):
+        return array
+    step = 2 + position % 2 if layout == "strided" else 1
+    space = np.zeros(array.size * step + 1, array.dtype)[1::step]
+    view = (space[::-1] if layout == "reversed" else space).reshape(array.shape)
+    view[...] = array
+    return view
+
+
+def _values(tensors: Sequence[Tensor], seed: int) -> list[Array]:
+    """Flat, and one for each tensor."""
+    if tensors and tensors[0].fill.kind in _POOLS:
+        return _combined(tensors, random_for(seed))
+    made: list[Array] = []
+    for position, (name, shape, fill) in enumerate(tensors):
+        random, count = random_for(seed, position), math.prod(shape)
+        if fill.kind in ("distinct", "mixed"):
+            made.append(_between(fill, name, (random.random() + np.arange(count) * _STEPS[position % 8]) % 1))
+        else:
+            made.append(_RANDOM[fill.kind](fill, name, count, random))
+        if fill.kind == "mixed":
+            _mix(made[-1], made[0], fill, random)
+    return made
+
+
+def _ends(fill: Fill, name: str) -> tuple[float, float]:
+    """The fill's range, moved inwards to finite values that the dtype has."""
+    least, greatest = limits(name)
+    low, high = (min(max(each, least), greatest) for each in (fill.low, fill.high))
+    if name not in FORMATS:
+        return (math.ceil(low), math.floor(high)) if math.ceil(low) <= high else (round(low), round(low))
+    pair = np.array([low, high], np.float64)
+    places = last_place(pair, name)
+    inner = float(np.ceil(pair / places)[0] * places[0]), float(np.floor(pair / places)[1] * places[1])
+    return inner if inner[0] <= inner[1] else (low, low)
+
+
+def _between(fill: Fill, name: str, shares: Array) -> Array:
+    low, high = _ends(fill, name)
+    if name in FORMATS:
+        return rounded(np.clip(low * (1 - shares) + high * shares, low, high), name)
+    offsets = np.minimum((shares * (high - low + 1)).astype(np.uint64), np.uint64(high - low))
+    return (offsets + np.uint64(int(low) % 2**64)).astype(name)
+
+
+def _as(values: Sequence[float], name: str) -> Array:
+    return rounded(np.array(values, np.float64), name) if name in FORMATS else np.array(values, name)
+
+
+def _within(values: Sequence[float], fill: Fill, name: str) -> list[float]:
+    low, high = _ends(fill, name)
+    return [each for each in values if low <= each <= high and (name in FORMATS or each == int(each))]
+
+
+def _mix(values: Array, first: Array, fill: Fill, random: Random) -> None:
+    """Adds zeros, small whole numbers and ties, without which a comparison gives one answer everywhere."""
+    name, lots = values.dtype.name, random.integers(0, 4, values.size)
+    if plain := _within(_PLAIN, fill, name):
+        values[lots == 0] = random.choice(_as(plain, name), int((lots == 0).sum()))
+    if first.shape == values.shape:
+        (low, high), wide = _ends(fill, name), widened(first)
+        tied = (lots == 1) & (wide >= low) & (wide <= high)
+        values[tied] = (first if first.dtype == values.dtype else wide)[tied].astype(values.dtype)
+
+
+def _uniform(fill: Fill, name: str, count: int, random: Random) -> Array:
+    if name in FORMATS:
+        return _between(fill, name, random.random(count))
+    low, high = _ends(fill, name)
+    return np.asarray(random.integers(int(low), int(high), count, np.dtype(name), endpoint=True))
+
+
+def _wide(fill: Fill, name: str, count: int, random: Random) -> Array:
+    """Half uniform, and half spread evenly over the exponents."""
+    values, (low, high) = _uniform(fill, name, count, random), _ends(fill, name)
+    smallest, largest = FORMATS[name].smallest if name in FORMATS else 1, max(abs(low), abs(high))
+    if largest > smallest:
+        sizes = np.exp2(random.uniform(math.log2(max(smallest, low, -high)), math.log2(largest), count))
+        spread = sizes * random.choice([-1, 1], count)
+        chosen = (spread > low) & (spread < high) & (np.arange(count) % 2 == 0)
+        values[chosen] = rounded(spread[chosen], name) if name in FORMATS else spread[chosen].astype(name)
+    return values
+
+
+def _normal(fill: Fill, name: str, count: int, random: Random) -> Array:
+    least, greatest = limits(name)
+    with np.errstate(over="ignore"):
+        values = random.normal(fill.low, fill.high, count)
+    if name in FORMATS:
+        return rounded(np.clip(values, least, greatest), name)
+    return np.asarray(np.rint(np.clip(values, least, np.nextafter(float(greatest), 0)))).astype(name)
+
+
+def _choice(fill: Fill, name: str, count: int, random: Random) -> Array:
+    least, greatest = limits(name)
+    if name == "bool":
+        held: list[float] = [each != 0 for each in fill.values]
+    elif name in FORMATS:
+        held = [min(max(each, least), greatest) if math.isfinite(each) else each for each in fill.values]
+    else:
+        held = [0 if math.isnan(each) else int(min(max(each, least), greatest)) for each in fill.values]
+    return np.asarray(random.choice(_as(held, name), count))
+
+
+def _special(fill: Fill, name: str) -> Array:
+    """The likeliest to go wrong come first, so that short cases have them too."""
+    low, high = _ends(fill, name)
+    if name in FORMATS:
+        form = FORMATS[name]
+        sizes = [0.0, form.smallest, 1, form.smallest_normal - form.smallest, form.smallest_normal, 0.5, 1.5]
+        sizes += [1 + 2.0**-form.fraction_bits, 1 - 2.0 ** -(form.fraction_bits + 1), *range(2, 9), 20]
+        # An attribute is often a threshold. If the dtype would round it, the right answer there is a matter of taste.
+        sizes += [each for each in fill.values if math.isfinite(each) and widened(_as([each], name))[0] == each]
+        nonfinite = [each for each in fill.values if not math.isfinite(each)]
+    else:
+        sizes = [*range(9), *(2**width + step for width in _WIDTHS for step in (-1, 1))]
+        sizes, nonfinite = sizes + [each for each in fill.values if math.isfinite(each)], []
+    signed = [sign * size for size in sizes for sign in (-1, 1)]
+    return _as([*nonfinite, *_within([*signed[:6], low, high, *signed[6:], low + 1, high - 1], fill, name), low], name)
+
+
+def _round(fill: Fill, name: str) -> Array:
+    """Where formulas put their thresholds."""
+    numbers = [*(step / 4 for step in range(-32, 33)), *(sign * each for each in range(9, 33) for sign in (1, -1))]
+    return _as([*_within(numbers, fill, name), _ends(fill, name)[0]], name)
+
+
+def _combined(tensors: Sequence[Tensor], random: Random) -> list[Array]:
+    """The pools side by side, and then every pair from the first two in a random order."""
+    pools = [_POOLS[fill.kind](fill, name) for name, _, fill in tensors]
+    across = len(pools[0])
+    pairs, longest = random.permutation(math.prod(map(len, pools[:2]))), max(map(len, pools))
+    made = []
+    for position, (pool, tensor) in enumerate(zip(pools, tensors, strict=True)):
+        count = math.prod(tensor.shape)
+        if position < 2:
+            later = np.resize(pairs // across if position else pairs % across, count)
+        else:
+            later = random.integers(0, len(pool), count)
+        made.append(pool[np.concatenate([np.arange(longest) % len(pool), later])[:count]])
+    return made
+
+
+_POOLS: dict[str, Callable[[Fill, str], Array]] = {"special": _special, "round": _round}
+_RANDOM = {"uniform": _uniform, "wide": _wide, "normal": _normal, "choice": _choice}
