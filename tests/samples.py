@@ -5,6 +5,12 @@ import itertools
 import ml_dtypes
 import numpy as np
 
+BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
+HALVES = [np.dtype(np.float16), BFLOAT16]
+FLOATS = [*HALVES, np.dtype(np.float32), np.dtype(np.float64)]
+INTEGERS = [np.dtype(f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64)]
+DTYPES = [*FLOATS, *INTEGERS, np.dtype(bool)]
+
 
 def every_value(dtype):
     return np.arange(1 << 16, dtype=np.uint16).view(dtype)

@@ -1,0 +1,82 @@
+"""The dtype of a result, the dtype that it is computed in, and the conversions between dtypes."""
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+
+from uncann.verify.formats import FORMATS, Array, limits, rounded, widened
+from uncann.verify.references.parameters import NoReference, Operand, Rank
+
+HALVES = ("float16", "bfloat16")
+_UNMIXED = ("uint16", "uint32", "uint64")
+
+
+def _category(dtype: str) -> int:
+    return 2 if dtype in FORMATS else 0 if dtype == "bool" else 1
+
+
+def _combined(first: str, second: str) -> str:
+    """NumPy's rule within a category is also PyTorch's."""
+    if first == second:
+        return first
+    if first in FORMATS and second in FORMATS:
+        return "float64" if "float64" in (first, second) else "float32"
+    if first in FORMATS or second in FORMATS:
+        return first if first in FORMATS else second
+    if first in _UNMIXED or second in _UNMIXED:
+        raise NoReference(f"{first} and {second} have no common dtype")
+    return np.promote_types(first, second).name
+
+
+def common_dtype(operands: Sequence[Operand], python_float: str) -> str:
+    """Operands of a lower rank count only if they are of a higher category."""
+    common = None
+    for rank in sorted({each.rank for each in operands}, reverse=True):
+        dtypes = [each.dtype for each in operands if each.rank is rank]
+        if rank is Rank.NUMBER:
+            dtypes = [python_float if each in FORMATS else each for each in dtypes]
+        dtype = functools.reduce(_combined, dtypes)
+        if common is None or _category(dtype) > _category(common):
+            common = dtype
+    assert common is not None
+    return common
+
+
+def fits(operand: Operand, dtype: str) -> bool:
+    """A Python integer is taken by its value, and an array by its dtype."""
+    low, high = (int(operand.values),) * 2 if operand.rank is Rank.NUMBER else limits(operand.dtype)
+    return limits(dtype)[0] <= low and high <= limits(dtype)[1]
+
+
+def require_fit(operand: Operand, dtype: str) -> None:
+    if operand.rank is Rank.NUMBER and not fits(operand, dtype):
+        raise NoReference(f"{dtype} cannot hold {operand.values}")
+
+
+def working_dtype(operands: Sequence[Operand], common: str) -> str:
+    if common in FORMATS:
+        return "float32" if common in HALVES else common
+    # A scalar is not wrapped before it is used.
+    for dtype in (common, "int64", "uint64"):
+        if all(fits(each, dtype) for each in operands):
+            return dtype
+    raise NoReference("no 64-bit integer type holds all the operands")
+
+
+def converted(values: Array, dtype: str) -> Array:
+    """A copy. Floats round once, integers wrap, and a float truncates and saturates into an integer."""
+    source = values.dtype.name
+    if source == dtype:
+        return values.copy()
+    if source in HALVES:
+        values = values.astype(np.float32)
+    if dtype in HALVES:
+        return np.asarray(rounded(widened(values, np.longdouble if source.endswith("int64") else np.float64), dtype))
+    if dtype in FORMATS or dtype == "bool" or source not in FORMATS:
+        return values.astype(dtype)
+    low, high = (np.array(each, dtype) for each in limits(dtype))
+    whole = np.trunc(values.astype(np.float64))
+    is_above, is_below = whole >= float(int(high) + 1), whole < float(low)
+    inside = np.where(is_above | is_below | np.isnan(whole), 0, whole).astype(dtype)
+    return np.where(is_above, high, np.where(is_below, low, inside))
