@@ -32,6 +32,7 @@ class Journal:
         self.before_printing: Callable[[], object] = lambda: None
         self.on_finding: Callable[[], object] = lambda: None
         self.on_failure: Callable[[], object] = lambda: None
+        self.on_building: Callable[[], object] = lambda: None
         self._summarises, self._keeps_timelines = summarises, keeps_timelines
         self._on_host: Counter[tuple[str, str, Site, str]] = Counter()
         self._in_kernels: set[tuple[str, str, Site]] = set()

@@ -55,6 +55,16 @@ class ProjectOperator(Operator):
         """Find the kernel's compile errors before any call."""
         self._project.prebuild(self.definition, self.chip, combination)
 
+    def check_callable(self) -> None:
+        definition = self.definition
+        if not definition.outputs or not definition.infers_shapes or any(each.is_list for each in definition.outputs):
+            raise UncannValueError(
+                "a call on arrays needs shape inference, and outputs that are not dynamic; use aclnn"
+            )
+
+    def attribute_values(self, given: Mapping[str, Any]) -> list[Any]:
+        return [_value(each, given) for each in self.definition.attributes]
+
     def run(self, *arrays: Any, **attributes: Any) -> Outcome:
         try:
             return self._run(arrays, attributes)
@@ -71,9 +81,7 @@ class ProjectOperator(Operator):
             [_described(parameter, each) for each in members]
             for parameter, members in zip(definition.inputs, placed, strict=True)
         ]
-        request = self._with_outputs(
-            Request(definition, self.chip, inputs, [], [_value(each, attributes) for each in definition.attributes])
-        )
+        request = self._with_outputs(Request(definition, self.chip, inputs, [], self.attribute_values(attributes)))
 
         library, given_inputs = (
             library_for([each for members in placed for each in members]),
@@ -109,11 +117,8 @@ class ProjectOperator(Operator):
         return Outcome(finished(), report, tiling)
 
     def _with_outputs(self, request: Request) -> Request:
+        self.check_callable()
         definition, count = self.definition, len(request.inputs)
-        if not definition.outputs or not definition.infers_shapes or any(each.is_list for each in definition.outputs):
-            raise UncannValueError(
-                "a call on arrays needs shape inference, and outputs that are not dynamic; use aclnn"
-            )
         candidates = [combination[count:] for combination in matching(definition, request.inputs)]
         inferred = self._project.host.infer(
             request._replace(outputs=[[Described(dtype, ())] for dtype in candidates[0]])

@@ -1,0 +1,121 @@
+"""What the runner needs of an operator."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from uncann.aicore.findings import Finding
+from uncann.aicore.launches import Report
+from uncann.base.errors import UncannError
+from uncann.verify.case_files import Given
+from uncann.verify.cases import Case
+from uncann.verify.claims import Claims, Range
+from uncann.verify.formats import Array, Shape
+from uncann.verify.metrics import Bound, Expected
+from uncann.verify.spelling import plain, quoted
+
+Arguments = Mapping[str, Any]
+
+
+class Refusal(UncannError):
+    """The operator says that it does not take these arguments."""
+
+
+class Unjudged(UncannError):
+    """The reference has no answer."""
+
+
+class Produced(NamedTuple):
+    outputs: Sequence[Array]
+    findings: Sequence[Finding] = ()
+    has_failed: bool = False  # by a finding
+    report: Report | None = None
+    tiling: str = ""
+
+
+class Parameter(NamedTuple):
+    name: str
+    takes_tensor: bool
+    takes_value: bool
+    is_required: bool
+
+
+class Scope(NamedTuple):
+    """What generated cases may try."""
+
+    inputs: Sequence[str]
+    combinations: Sequence[tuple[str, ...]]  # of the inputs' dtypes
+    variants: Sequence[Arguments]  # of the other arguments
+    layouts: Sequence[str]
+    range_of: Callable[[str, tuple[str, ...]], Range | None]  # an input's, for a combination
+    accepts: Callable[[tuple[str, ...], tuple[Shape, ...], Arguments], bool]
+    usual_range: Range | None = None
+    shapes: Sequence[tuple[Shape, ...]] | None = None  # the only ones, if it does not take every size
+    largest: int | None = None  # if None, the sizes follow from the kernel's own tiling
+    nonfinite: bool | None = None
+    lists: Sequence[str] = ()  # the inputs that are lists of tensors
+
+
+class Target(ABC):
+    name: str
+    claims: Claims
+    reference: str  # in words
+    outputs: Sequence[str] = ("out",)
+
+    @abstractmethod
+    def fit(self, given: Sequence[Given]) -> Arguments:
+        """A file's arguments under the operator's names, or a Refusal."""
+
+    @abstractmethod
+    def expected(self, arguments: Arguments) -> Sequence[Expected]:
+        """For each output."""
+
+    @abstractmethod
+    def call(self, arguments: Arguments, expected: Sequence[Expected], layout: str) -> Produced:
+        """`expected` is for the form of the outputs alone. It is empty if the reference has no answer."""
+
+    @abstractmethod
+    def bound(self, dtype: str, arguments: Arguments) -> Bound:
+        """For an output of that dtype."""
+
+    def prepare(self, cases: Sequence[Case]) -> None:  # noqa: B027
+        """Do once what every worker would otherwise repeat."""
+
+
+class Generable(Target):
+    @abstractmethod
+    def scope(self) -> Scope: ...
+
+
+def _key(name: str) -> str:
+    """aclnn says `self` where PyTorch says `input`."""
+    return "input" if plain(name) in ("self", "selfref") else plain(name)
+
+
+def bind(parameters: Sequence[Parameter], given: Sequence[Given], operator: str) -> dict[str, Any]:
+    """By name where the names agree, and otherwise in order. Tensors go by name only if they all can."""
+    by_key = {_key(each.name): each for each in parameters}
+    given = [each for each in given if not (plain(each.name) == "out" and "out" not in by_key)]
+    keys = [_key(each.name) for each in given if each.is_tensor]
+    are_tensors_named = len(set(keys)) == len(keys) and set(keys) <= set(by_key)
+
+    def fits(argument: Given, parameter: Parameter) -> bool:
+        return parameter.name not in bound and (parameter.takes_tensor if argument.is_tensor else parameter.takes_value)
+
+    bound: dict[str, Any] = {}
+    unnamed = []
+    for argument in given:
+        named = by_key.get(_key(argument.name)) if are_tensors_named or not argument.is_tensor else None
+        if named is not None and (argument.value is None or fits(argument, named)):
+            bound[named.name] = argument.value
+        else:
+            unnamed.append(argument)
+    for argument in unnamed:
+        if (parameter := next((each for each in parameters if fits(argument, each)), None)) is not None:
+            bound[parameter.name] = argument.value
+        elif argument.value is not None:
+            kind, names = "tensor" if argument.is_tensor else "value", ", ".join(each.name for each in parameters)
+            raise Refusal(f"{operator}({names}) has no place for the {kind} {quoted(argument.name)}")
+    if missing := [each.name for each in parameters if each.is_required and bound.get(each.name) is None]:
+        raise Refusal(f"{operator} needs {missing[0]!r}, and the case does not give it")
+    return {each.name: bound[each.name] for each in parameters if bound.get(each.name) is not None}

@@ -1,0 +1,172 @@
+"""A custom operator, in Python or from a C++ project, on the model of the AI Core."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from uncann.aicore import settings
+from uncann.aicore.journal import SilentJournal
+from uncann.aicore.launches import KernelError
+from uncann.ascendc.operators import Operator
+from uncann.base.errors import UncannValueError
+from uncann.sdk.projects.host import HostFailure
+from uncann.sdk.projects.operators import ProjectOperator
+from uncann.verify import spelling
+from uncann.verify.case_files import Given
+from uncann.verify.cases import Case, Tensor
+from uncann.verify.claims import Claims, Range
+from uncann.verify.formats import Shape, rounded
+from uncann.verify.metrics import Bound, Expected
+from uncann.verify.targets import variants
+from uncann.verify.targets.base import Arguments, Generable, Parameter, Produced, Refusal, Scope, bind
+from uncann.verify.targets.functions import Reference, described
+
+
+class Custom(Generable):
+    def __init__(self, operator: Operator, claims: Claims, reference: tuple[str, Reference]) -> None:
+        self.name, self.claims, self.outputs, self._operator = operator.name, claims, operator.outputs, operator
+        self.reference, self._reference = reference
+        self._inputs = [Parameter(name, True, False, True) for name in operator.inputs]
+        self._attributes = [Parameter(name, False, True, False) for name in operator.attributes]
+        self._combinations = {
+            tuple(dtype.name for dtype in each[: len(operator.inputs)]): each for each in reversed(operator.dtypes)
+        }
+        self._lists: list[str] = []
+        variants.check_names(self.name, claims, operator.inputs, operator.attributes)
+
+    def _split(self, arguments: Arguments) -> tuple[list[Any], dict[str, Any]]:
+        inputs = [arguments.get(name) for name in self._operator.inputs]
+        return inputs, {name: value for name, value in arguments.items() if name not in self._operator.inputs}
+
+    def _matching(self, arguments: Arguments) -> tuple[str, ...] | None:
+        members = [each if isinstance(each, list) else [each] for each in self._split(arguments)[0]]
+        for combination in self._combinations:
+            pairs = ((each, dtype) for some, dtype in zip(members, combination, strict=True) for each in some)
+            if all(each is None or (isinstance(each, Tensor) and each.dtype == dtype) for each, dtype in pairs):
+                return combination
+        return None
+
+    def fit(self, given: Sequence[Given]) -> Arguments:
+        arguments = bind([*self._inputs, *self._attributes], given, self.name)
+        for name in set(self._operator.inputs) & set(arguments):
+            if name in self._lists and not isinstance(arguments[name], list):
+                arguments[name] = [arguments[name]]
+            elif name not in self._lists and isinstance(arguments[name], list):
+                raise Refusal(f"{self.name}: {name!r} is a list; allowed: a tensor")
+        tensors = list(Case("", "", arguments, 0).tensors)
+        if self._matching(arguments) is None:
+            seen = spelling.joined([each.dtype for each in tensors])
+            raise Refusal(f"{self.name} does not take {seen}; allowed: {self._allowed()}")
+        self._check_shapes(tuple(each.shape for each in tensors), self._split(arguments)[1])
+        return arguments
+
+    def _allowed(self) -> str:
+        return spelling.one_line(", ".join(map(spelling.joined, reversed(self._combinations))))
+
+    def _check_shapes(self, shapes: tuple[Shape, ...], attributes: Arguments) -> Any:
+        try:
+            return self._operator.infer_shape(*shapes, **{**self._operator.attributes, **attributes})
+        except Exception as error:
+            raise Refusal(f"{self.name} does not take these shapes: {described(error)}") from None
+
+    def expected(self, arguments: Arguments) -> Sequence[Expected]:
+        inputs, attributes = self._split(arguments)
+        # A kernel sees a real attribute as a float32, and must not be blamed for the difference.
+        return self._reference(
+            inputs, {name: _single(value) for name, value in {**self._operator.attributes, **attributes}.items()}
+        )
+
+    def bound(self, dtype: str, arguments: Arguments) -> Bound:
+        own = next((claim for key, claim in self._operator.tolerance.items() if key.name == dtype), None)
+        return self.claims.bound_for(dtype) or (Bound() if own is None else Bound(None, *own))
+
+    def call(self, arguments: Arguments, expected: Sequence[Expected], layout: str) -> Produced:
+        inputs, attributes = self._split(arguments)
+        try:
+            outputs, report, tiling = self._operator.run(*inputs, **attributes)
+        except KernelError as error:
+            said = self._tiling_text() or next(iter(getattr(error, "__notes__", ())), "").partition(", with ")[2]
+            return Produced(error.outputs * error.report.is_complete, error.findings, True, error.report, said)
+        except HostFailure as error:
+            if error.finding is None:
+                raise
+            return Produced((), [error.finding], True)
+        findings = report.findings if report else []
+        return Produced(outputs, findings, False, report, self._tiling_text() or str(tiling or ""))
+
+    def _tiling_text(self) -> str:
+        journal = settings.current().journal
+        return journal.context if isinstance(journal, SilentJournal) else ""
+
+    def _accepts(self, combination: tuple[str, ...], shapes: tuple[Shape, ...], attributes: Arguments) -> bool:
+        if self.claims.shapes is not None:
+            return True
+        try:
+            self._check_shapes(shapes, attributes)
+        except Refusal:
+            return False
+        if len(set(shapes)) == 1 or self.claims.broadcast is not None:
+            return len(set(shapes)) == 1 or bool(self.claims.broadcast)
+        # Inference that just returns its first shape agrees with broadcasting too, but claims nothing.
+        return not self._accepts_any_pair(attributes)
+
+    def _accepts_any_pair(self, attributes: Arguments) -> bool:
+        try:
+            self._check_shapes(((64,), *[(96,)] * (len(self._inputs) - 1)), attributes)
+        except Refusal:
+            return False
+        return True
+
+    def _range_of(self, name: str, combination: tuple[str, ...]) -> Range | None:
+        return self._operator.ranges_for(*self._combinations[combination][: len(combination)]).get(name)
+
+    def _list_attributes(self) -> list[str]:
+        return [name for name, value in self._operator.attributes.items() if isinstance(value, list | tuple)]
+
+    def scope(self) -> Scope:
+        required = [each.name for each in self._attributes if each.is_required]
+        if missing := [name for name in required if name not in self.claims.attributes]:
+            raise UncannValueError(f"{self.name} needs its attribute {missing[0]!r}; give --attr {missing[0]}=VALUE")
+        defaults = self._operator.attributes
+        usual = [defaults, *({**defaults, name: not value} for name, value in defaults.items() if type(value) is bool)]
+        return Scope(
+            self._operator.inputs,
+            list(reversed(self._combinations)),
+            variants.variants(usual, self.claims.attributes, self._list_attributes()),
+            ("strided", "transposed", "offset", "same"),
+            self._range_of,
+            self._accepts,
+            nonfinite=self._operator.nonfinite,
+            lists=self._lists,
+        )
+
+
+class Project(Custom):
+    """Its inference is C++, which may crash, so it runs in workers only and is not asked what it accepts."""
+
+    def __init__(self, operator: ProjectOperator, claims: Claims, reference: tuple[str, Reference]) -> None:
+        super().__init__(operator, claims, reference)
+        self._project, definition = operator, operator.definition
+        self._inputs = [Parameter(each.name, True, False, not each.is_optional) for each in definition.inputs]
+        self._attributes = [Parameter(each.name, False, True, each.is_required) for each in definition.attributes]
+        self._lists = [each.name for each in definition.inputs if each.is_list]
+
+    def _check_shapes(self, shapes: tuple[Shape, ...], attributes: Arguments) -> None:
+        pass
+
+    def _list_attributes(self) -> list[str]:
+        return [each.name for each in self._project.definition.attributes if each.type.endswith("list")]
+
+    def prepare(self, cases: Sequence[Case]) -> None:
+        self._project.check_callable()
+        for case in cases:
+            if case.is_generated:  # a value of the wrong type is then a mistake in the claims
+                self._project.attribute_values(case.arguments)
+        for combination in dict.fromkeys(self._matching(case.arguments) for case in cases):
+            if combination is not None:
+                self._project.prebuild(self._combinations[combination])
+
+
+def _single(value: Any) -> Any:
+    return float(rounded(np.array(value), "float32")) if isinstance(value, float) else value

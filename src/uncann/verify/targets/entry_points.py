@@ -1,0 +1,208 @@
+"""A built-in operator, called as a program calls it: through the runtime and aclnn's two phases."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from uncann import acl
+from uncann.acl.tensors import DTYPES
+from uncann.aicore import settings
+from uncann.aicore.journal import SilentJournal
+from uncann.engine.spellings import EntryPoint, Passed
+from uncann.ops import OPERATORS
+from uncann.verify import spelling
+from uncann.verify.case_files import Given
+from uncann.verify.cases import Tensor
+from uncann.verify.claims import Claims
+from uncann.verify.formats import Array, dtype_named, rounded
+from uncann.verify.metrics import Bound, Expected
+from uncann.verify.targets import built_in
+from uncann.verify.targets.base import Arguments, Parameter, Produced, Refusal, Target, Unjudged, bind
+from uncann.verify.targets.functions import Reference
+
+_CODES = {dtype.name: int(code) for code, dtype in DTYPES.items()}
+_TENSORS = (Passed.TENSOR, Passed.MASK, Passed.UNUSED, Passed.IN_PLACE, Passed.LIST)
+_POISON = 0xA5
+
+
+@functools.cache
+def _entries() -> dict[str, tuple[str, EntryPoint]]:
+    folds = {operator: name for name, operator in built_in.FOLDS.items()}
+
+    def function(name: str, entry: EntryPoint) -> str:
+        if entry.parameters[0].passed is Passed.LIST:
+            return folds[name]
+        return "fill_diagonal" if entry.name == "aclnnInplaceFillDiagonal" else name
+
+    return {
+        spelling.plain(entry.name): (function(name, entry), entry)
+        for name, operator in OPERATORS.items()
+        for entry in operator.entry_points
+    }
+
+
+def named(text: str) -> tuple[str, EntryPoint] | None:
+    """The entry point, with the array function whose meaning it has."""
+    bare = spelling.plain(text).removeprefix("aclnn").removesuffix("getworkspacesize")
+    return _entries().get(f"aclnn{bare}")
+
+
+class Entry(Target):
+    def __init__(self, function: str, entry: EntryPoint, claims: Claims, reference: tuple[str, Reference] | None):
+        self.name, self.claims, self._function, self._entry = entry.name, claims, function, entry
+        self.reference, self._reference = reference or ("uncann's own", None)
+        self._passed = {name: passed for name, passed, _ in entry.parameters if passed is not Passed.OUT}
+        self._defaults = self._defaults_of(function, entry)
+        self._parameters = [
+            Parameter(name, passed in _TENSORS, passed not in _TENSORS, not (is_optional or name in self._defaults))
+            for name, passed, is_optional in entry.parameters
+            if passed is not Passed.OUT
+        ]
+
+    @staticmethod
+    def _defaults_of(function: str, entry: EntryPoint) -> dict[str, Any]:
+        """C has none, but a file written for PyTorch leaves out what has one there."""
+        defaults: dict[str, Any] = {name: None for name, passed, _ in entry.parameters if passed is Passed.UNUSED}
+        if function in OPERATORS and not entry.rules.prepare:
+            used = (each for each in entry.parameters if each.passed not in (Passed.OUT, Passed.UNUSED))
+            for (name, _, is_optional), own in zip(used, OPERATORS[function].signature.parameters.values(), strict=False):
+                if own.default not in (own.empty, None) and not is_optional:
+                    defaults[name] = own.default
+        return defaults
+
+    def fit(self, given: Sequence[Given]) -> Arguments:
+        arguments = self._defaults | bind(self._parameters, given, self.name)
+        return {name: self._as_in_c(name, arguments.get(name)) for name in self._passed}
+
+    def _as_in_c(self, name: str, value: Any) -> Any:
+        passed = self._passed[name]
+        if passed is Passed.LIST and isinstance(value, Tensor):
+            return [value]
+        if passed is Passed.DTYPE:
+            value = next((dtype for dtype, code in _CODES.items() if code == value), value)
+            value = spelling.dtype_name(str(value))
+        elif value is None:
+            return None
+        elif passed in (Passed.INT, Passed.INT64) and isinstance(value, str) and self._function in OPERATORS:
+            choices = next((each.choices for each in OPERATORS[self._function].usages if value in each.choices), ())
+            value = choices.index(value) if choices else value
+        kinds = {Passed.LIST: list, Passed.AXES: list, Passed.TEXT: str, Passed.DTYPE: str}
+        if not isinstance(value, kinds.get(passed, Tensor if passed in _TENSORS else int | float)):
+            seen = "a list" if isinstance(value, list) else spelling.quoted(value)
+            raise Refusal(f"{self.name}: {name!r} is {seen}; allowed: {passed.name.lower()}")
+        if passed is Passed.FLOAT:
+            return float(rounded(np.array(value, np.float64), "float32"))
+        return float(value) if passed is Passed.DOUBLE else value
+
+    def _meant(self, arguments: Arguments) -> dict[str, Any]:
+        """The array function's arguments."""
+        values = [
+            arguments[name] != 0 if passed is Passed.MASK else arguments[name]
+            for name, passed in self._passed.items()
+            if passed is not Passed.UNUSED
+        ]
+        if self._entry.rules.prepare and self._function in OPERATORS:
+            values = list(self._entry.rules.prepare(*values))
+        pairs = zip(built_in.parameters_of(self._function), values, strict=False)
+        return {parameter.name: value for parameter, value in pairs if value is not None}
+
+    def expected(self, arguments: Arguments) -> Sequence[Expected]:
+        (own,) = built_in.expected_of(self._function, meant := self._meant(arguments), ranked=False)
+        dtype = arguments["selfRef"].dtype if "selfRef" in arguments else own.dtype
+        if self._reference is not None:
+            inputs = [name for name, each in meant.items() if isinstance(each, np.ndarray) or name == "tensors"]
+            attributes = {name: each for name, each in meant.items() if name not in inputs}
+            own = self._reference([meant[name] for name in inputs], attributes)[0]
+        return [own._replace(dtype=dtype)]
+
+    def as_reference(self, inputs: Sequence[Any], attributes: Arguments) -> list[Expected]:
+        """For a custom operator that stands in for this entry point."""
+        given = [Given("", each, True) for each in inputs] + [Given(*each, False) for each in attributes.items()]
+        try:
+            bound = self._defaults | bind(self._parameters, given, self.name)
+            arguments = {
+                name: bound.get(name) if passed in _TENSORS else self._as_in_c(name, bound.get(name))
+                for name, passed in self._passed.items()
+            }
+        except Refusal as error:
+            raise Unjudged(f"the reference {error}") from None
+        return [self.expected(arguments)[0]._replace(dtype=None, signed_zeros=False)]
+
+    def bound(self, dtype: str, arguments: Arguments) -> Bound:
+        return self.claims.bound_for(dtype) or built_in.bound_of(self._function, dtype, self._meant(arguments))
+
+    def call(self, arguments: Arguments, expected: Sequence[Expected], layout: str) -> Produced:
+        first = next(iter(arguments.values()))
+        like = np.zeros(1) if isinstance(first, list) and not first else first[0] if isinstance(first, list) else first
+        if expected and "selfRef" not in arguments:
+            like = np.broadcast_to(np.zeros((), expected[0].dtype), expected[0].values.shape)
+        out = np.full(like.size * like.itemsize, _POISON, np.uint8).view(like.dtype).reshape(like.shape)
+        with contextlib.ExitStack() as cleanup:
+            card = _Card(cleanup)
+            handles = {
+                name: card.handle(passed, arguments.get(name, out)) for name, passed, _ in self._entry.parameters
+            }
+            card.run(self.name, list(handles.values()))
+            card.download(handles["selfRef" if "selfRef" in handles else "out"], out)
+        journal = settings.current().journal
+        findings = list(journal.on_host) if isinstance(journal, SilentJournal) else []
+        return Produced([out], findings, bool(findings))
+
+
+class _Card:
+    """The steps of an aclnn program."""
+
+    def __init__(self, cleanup: contextlib.ExitStack) -> None:
+        self._cleanup, self._addresses = cleanup, dict[int, int | None]()
+        acl.aclInit(None)  # it fails harmlessly the second time
+        self._check(acl.aclrtSetDevice(0))
+        self._stream = self._made(acl.aclrtCreateStream(), acl.aclrtDestroyStream)
+
+    @staticmethod
+    def _check(status: int) -> None:
+        if status:
+            raise Refusal(acl.aclGetRecentErrMsg() or f"status {status}")
+
+    def _made(self, returned: Any, destroy: Callable[[Any], object] | None) -> Any:
+        handle, status = returned if isinstance(returned, tuple) else (returned, returned is None)
+        self._check(status)
+        if destroy is not None:
+            self._cleanup.callback(destroy, handle)
+        return handle
+
+    def _memory(self, size: int) -> int | None:
+        return self._made(acl.aclrtMalloc(size, acl.ACL_MEM_MALLOC_HUGE_FIRST), acl.aclrtFree) if size else None
+
+    def _tensor(self, array: Array, destroy: Callable[[Any], object] | None) -> int:
+        if (address := self._memory(size := array.nbytes)) is not None:
+            self._check(acl.aclrtMemcpy(address, size, np.array(array, order="C"), size, acl.ACL_MEMCPY_HOST_TO_DEVICE))
+        code, shape = _CODES[array.dtype.name], array.shape
+        handle: int = self._made(acl.aclCreateTensor(shape, code, None, 0, acl.ACL_FORMAT_ND, shape, address), destroy)
+        self._addresses[handle] = address
+        return handle
+
+    def handle(self, passed: Passed, value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            return self._tensor(value, acl.aclDestroyTensor)
+        if passed is Passed.LIST:  # which owns its tensors
+            members = [self._tensor(each, None) for each in value]
+            return self._made(acl.aclCreateTensorList(members), acl.aclDestroyTensorList)
+        if passed is Passed.AXES:
+            return self._made(acl.aclCreateIntArray(value), acl.aclDestroyIntArray)
+        if passed is Passed.SCALAR and value is not None:
+            dtype = {bool: "bool", float: "float64", int: "int64" if value < 2**63 else "uint64"}[type(value)]
+            return self._made(acl.aclCreateScalar(value, _CODES[dtype]), acl.aclDestroyScalar)
+        return _CODES[dtype_named(value).name] if passed is Passed.DTYPE else value
+
+    def run(self, name: str, handles: Sequence[Any]) -> None:
+        size, executor, status = getattr(acl, f"{name}GetWorkspaceSize")(*handles)
+        self._check(status)
+        self._check(getattr(acl, name)(self._memory(size), size, executor, self._stream))
+        self._check(acl.aclrtSynchronizeStream(self._stream))
+
+    def download(self, tensor: int, into: Array) -> None:
+        if size := into.nbytes:
+            self._check(acl.aclrtMemcpy(into, size, self._addresses[tensor], size, acl.ACL_MEMCPY_DEVICE_TO_HOST))

@@ -1,0 +1,137 @@
+"""A user's reference function, and the files and modules that such functions and operators come from."""
+
+import functools
+import importlib
+import inspect
+import os
+import sys
+import traceback
+import types
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import uncann
+from uncann.base import text
+from uncann.base.errors import UncannValueError
+from uncann.verify.formats import Array, is_float, widened
+from uncann.verify.metrics import Expected
+from uncann.verify.spelling import quoted
+from uncann.verify.targets.base import Arguments, Unjudged
+
+Reference = Callable[[Sequence[Any], Arguments], Sequence[Expected]]  # of the inputs and the attributes
+
+_PACKAGE = os.path.dirname(uncann.__file__) + os.sep
+_ABBREVIATIONS = {"np": "numpy", "uc": "uncann", "F": "torch.nn.functional"}
+
+
+def user_frames(error: BaseException) -> list[traceback.FrameSummary]:
+    frames = traceback.extract_tb(error.__traceback__)
+    return [each for each in frames if not each.filename.startswith((_PACKAGE, "<frozen"))]
+
+
+def described(error: BaseException) -> str:
+    """With the innermost of the user's lines."""
+    own = [each for each in user_frames(error) if f"{os.sep}site-packages{os.sep}" not in each.filename]
+    place = f"{own[-1].filename}:{own[-1].lineno}: " if own else ""
+    return f"{place}{type(error).__name__}{': ' * bool(str(error))}{error}"
+
+
+class Modules:
+    """Runs each of a user's files once, under a name other than __main__."""
+
+    def __init__(self) -> None:
+        self._loaded: dict[Path, types.ModuleType] = {}
+
+    def of_file(self, file: str) -> types.ModuleType:
+        if not Path(file).is_file():
+            raise UncannValueError(f"{file}: there is no such file")
+        if (path := Path(file).resolve()) not in self._loaded:
+            code, module = text.compiled_python(file), types.ModuleType(f"_uncann_tested_{path.stem}")
+            module.__file__, sys.modules[module.__name__] = file, module
+            if str(path.parent) not in sys.path:
+                sys.path.insert(0, str(path.parent))
+            try:
+                exec(code, vars(module))
+            except (Exception, SystemExit) as error:
+                raise UncannValueError(f"{file} could not be loaded: {described(error)}") from None
+            self._loaded[path] = module
+        return self._loaded[path]
+
+    def function(self, name: str) -> Callable[..., Any]:
+        """From `file.py:function` or `module.function`."""
+        file, _, dotted = name.rpartition(":")
+        first, *others = dotted.split(".")
+        if not file and not (others and first.isidentifier() and others[-1] != "py"):
+            raise UncannValueError(
+                f"the reference is {quoted(name)}; allowed: a built-in operator, module.function or file.py:function"
+            )
+        try:
+            if file:
+                found = functools.reduce(getattr, [first, *others], self.of_file(file))
+            else:
+                found = functools.reduce(_member, others, importlib.import_module(_ABBREVIATIONS.get(first, first)))
+        except (ImportError, AttributeError) as error:
+            reason = f"{file} has no {quoted(dotted)}" if file else error
+            raise UncannValueError(f"the reference {name} was not found: {reason}") from None
+        if not callable(found):
+            raise UncannValueError(f"the reference {name} is of type {type(found).__name__}; allowed: a function")
+        return found
+
+
+def _member(owner: Any, name: str) -> Any:
+    if inspect.ismodule(owner) and not hasattr(owner, name) and hasattr(owner, "__path__"):
+        return importlib.import_module(f"{owner.__name__}.{name}")
+    return getattr(owner, name)
+
+
+def name_of(function: Callable[..., Any]) -> str:
+    return getattr(function, "__name__", type(function).__name__)
+
+
+def reference_from(function: Callable[..., Any]) -> Reference:
+    """It gets floats as float64 and integers as int64, so that it is more precise than what it checks."""
+    is_torch = str(getattr(function, "__module__", "")).partition(".")[0] == "torch"
+    keywords = _keywords_of(function)
+
+    def converted(value: Any) -> Any:
+        if not isinstance(value, np.ndarray):
+            return list(map(converted, value)) if isinstance(value, list) else value
+        is_kept = value.dtype in (np.bool_, np.uint64)
+        wide = widened(value) if is_float(value.dtype) else value.astype(value.dtype if is_kept else np.int64)
+        return sys.modules["torch"].from_numpy(np.array(wide, order="C")) if is_torch else wide
+
+    def reference(inputs: Sequence[Any], attributes: Arguments) -> list[Expected]:
+        wanted = {name: value for name, value in attributes.items() if keywords is None or name in keywords}
+        try:
+            with np.errstate(all="ignore"):
+                returned = function(*map(converted, inputs), **wanted)
+            return [Expected(_array(each)) for each in (returned if isinstance(returned, tuple) else [returned])]
+        except Unjudged:
+            raise
+        except (Exception, SystemExit) as error:
+            raise Unjudged(f"the reference failed: {described(error)}") from None
+
+    return reference
+
+
+def _keywords_of(function: Callable[..., Any]) -> set[str] | None:
+    """None if it may take any."""
+    if isinstance(function, np.ufunc):
+        return set()
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return None
+    return None if any(each.kind is each.VAR_KEYWORD for each in parameters) else {each.name for each in parameters}
+
+
+def _array(returned: Any) -> Array:
+    if hasattr(returned, "detach"):
+        returned = (returned.double() if returned.is_floating_point() else returned).detach().numpy()
+    array = np.asarray(returned)
+    if not (is_float(array.dtype) or array.dtype.kind in "biu"):
+        raise Unjudged(f"the reference returned {quoted(returned)}; allowed: an array of real numbers")
+    return array

@@ -1,0 +1,39 @@
+"""The sets of attributes to try."""
+
+import itertools
+import math
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from uncann.base.errors import UncannValueError
+from uncann.verify.claims import EVERY_INPUT, Claims
+from uncann.verify.spelling import quoted
+from uncann.verify.targets.base import Arguments
+
+MAX_VARIANTS = 64
+
+
+def check_names(operator: str, claims: Claims, inputs: Collection[str], attributes: Collection[str]) -> None:
+    ranged = {name for each in (claims, *claims.by_dtype.values()) for name in each.ranges} - {EVERY_INPUT}
+    for kind, used, known in (("input", ranged, inputs), ("attribute", claims.attributes, attributes)):
+        if unknown := sorted(set(used) - set(known)):
+            raise UncannValueError(
+                f"{operator} has no {kind} {quoted(unknown[0])}; allowed: {', '.join(known) or 'none'}"
+            )
+
+
+def variants(usual: Sequence[Arguments], declared: Arguments, lists: Collection[str] = ()) -> list[Arguments]:
+    """Each usual set with each combination of the declared values. `lists` names the attributes that are lists."""
+
+    def to_try(name: str, value: Any) -> list[Any]:
+        if not isinstance(value, list) or not value:
+            return [value]
+        return [value] if name in lists and not isinstance(value[0], list | tuple) else value
+
+    choices = [to_try(name, value) for name, value in declared.items()]
+    if (count := math.prod(map(len, choices))) > MAX_VARIANTS:
+        raise UncannValueError(f"the attributes' values make {count} combinations; allowed: at most {MAX_VARIANTS}")
+    made = (
+        {**each, **dict(zip(declared, values, strict=True))} for each in usual for values in itertools.product(*choices)
+    )
+    return list({repr(sorted(each.items())): each for each in made}.values())
