@@ -13,7 +13,7 @@ from pathlib import Path
 import uncann as uc
 from tests import samples
 from tests.catalogue import FLOAT_CASES
-from tests.references import FLOATS
+from tests.samples import FLOATS
 from uncann.ops import OPERATORS
 
 PAGE = Path(__file__).parent.parent / "docs/accuracy.md"
@@ -32,8 +32,7 @@ def coverage(case, dtype):
         return 1 << 8, power_operands
     if len(case.arrays) == 1 and dtype.itemsize == 2:
         return 1, bit_patterns
-    is_slow = case.reference.is_slow and (dtype.itemsize == 8 or case.name in ("div", "floor_divide", "round"))
-    return (4, partial(drawn, 1 << 10)) if is_slow else (64 if dtype.itemsize == 4 else 4, partial(drawn, BATCH // 2))
+    return 64 if dtype.itemsize == 4 else 4, drawn
 
 
 def power_operands(case, dtype, batch):
@@ -41,11 +40,11 @@ def power_operands(case, dtype, batch):
 
 
 def bit_patterns(case, dtype, batch):
-    return case.within_domain([samples.every_value(dtype)])
+    return [samples.every_value(dtype)]
 
 
-def drawn(count, case, dtype, batch):
-    return case.operands(dtype, count, seed=batch)
+def drawn(case, dtype, batch):
+    return case.operands(dtype, BATCH // 2, seed=batch)
 
 
 def worst_in_batch(case, dtype, make, batch):

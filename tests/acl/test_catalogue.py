@@ -12,7 +12,7 @@ import pytest
 import uncann as uc
 from tests import samples
 from tests.acl.conftest import CODES
-from tests.references import BFLOAT16, DTYPES
+from tests.samples import BFLOAT16, DTYPES
 from tests.sdk.conftest import Toolkit
 from uncann import acl
 from uncann.ops import OPERATORS

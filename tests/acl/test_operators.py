@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from tests.references import BFLOAT16
+from tests.samples import BFLOAT16
 from uncann import acl
 
 POW2_DTYPES = [np.dtype(each) for each in ("int8", "uint8", "int16", "int32", "float16", BFLOAT16, "float32")]

@@ -3,7 +3,7 @@ import pytest
 
 import uncann as uc
 from tests import samples
-from tests.references import FLOATS, HALVES
+from tests.samples import FLOATS, HALVES
 
 X = np.linspace(-2, 2, 9, dtype=np.float32)
 

@@ -11,7 +11,7 @@ import pytest
 
 import uncann as uc
 from tests import samples
-from tests.references import BFLOAT16, FLOATS
+from tests.samples import BFLOAT16, FLOATS
 from uncann.api.calls import Call
 from uncann.backends.cpu import toolchain
 from uncann.backends.cpu.kernels import Kernel

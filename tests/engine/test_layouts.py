@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import as_strided
 
 import uncann as uc
 from tests import samples
-from tests.references import BFLOAT16, DTYPES
+from tests.samples import BFLOAT16, DTYPES
 
 CASES = [
     (uc.sigmoid, ["float32"]),

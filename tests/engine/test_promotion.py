@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import uncann as uc
-from tests.references import BFLOAT16, DTYPES
+from tests.samples import BFLOAT16, DTYPES
 
 
 @pytest.mark.parametrize(

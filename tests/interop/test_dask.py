@@ -8,7 +8,7 @@ import pytest
 
 import uncann as uc
 from tests import samples
-from tests.references import BFLOAT16
+from tests.samples import BFLOAT16
 
 X = np.random.default_rng(0).normal(size=(6, 4, 5)).astype(np.float32)
 

@@ -3,7 +3,7 @@ import pytest
 
 import uncann as uc
 from tests import samples
-from tests.references import DTYPES
+from tests.samples import DTYPES
 from uncann.api.dispatch import Dispatcher
 
 torch = pytest.importorskip("torch")

@@ -6,7 +6,7 @@ import pytest
 
 import uncann as uc
 from tests import samples
-from tests.references import HALVES
+from tests.samples import HALVES
 from uncann.base.dtypes import BFLOAT16, FLOAT32, FLOAT64, INT8
 from uncann.ir.expansions import Conversions, expand
 from uncann.ir.functions import exp, log, power

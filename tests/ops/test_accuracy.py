@@ -5,27 +5,29 @@ import numpy as np
 import pytest
 
 import uncann as uc
-from tests import measures, references, samples
+from tests import samples
 from tests.catalogue import FLOAT_CASES, INTEGER_CASES, Case
-from tests.references import FLOATS, HALVES, INTEGERS, REFERENCES
+from tests.samples import FLOATS, HALVES, INTEGERS
 from uncann.base import dtypes
 from uncann.ops import OPERATORS
+from uncann.verify import formats, metrics
+from uncann.verify.references import NoReference
+from uncann.verify.references.table import REFERENCES
 
 FLOAT32, FLOAT64 = FLOATS[2:]
 
 
 def assert_within_bound(case, *arrays):
-    if arrays[0].dtype == np.float64 and not references.HAS_LONG_DOUBLE:
+    if arrays[0].dtype == np.float64 and not formats.HAS_LONG_DOUBLE:
         pytest.skip("this platform has no float wider than float64")
     case = Case(case, {}) if isinstance(case, str) else case
-    error, place = case.worst(*case.within_domain(arrays))
+    error, place = case.worst(*arrays)
     assert error <= case.bound(arrays[0].dtype), place
     return error
 
 
 def test_every_operator_has_a_reference():
-    tested_in_their_own_files = {"cast", "expand", "isclose", "masked_fill", "permute", "prelu", "scale", "where"}
-    assert {*REFERENCES, *tested_in_their_own_files} == set(OPERATORS)
+    assert set(REFERENCES) == {*OPERATORS, "fill_diagonal"}
     assert {name for name, each in REFERENCES.items() if each.terms} == {
         name for name, each in OPERATORS.items() if each.cancels
     }
@@ -43,17 +45,16 @@ def test_no_bound_is_looser_than_the_documented_one():
 def test_the_measure_sees_each_kind_of_error():
     result = np.array([1 + 2**-23, 0.0, np.nan, 3e38, 2**-149, np.inf], np.float32)
     exact = np.array([1, -0.0, 1, np.inf, 0, 1e300])
-    assert measures.ulp_errors(result, exact).tolist() == [1, np.inf, np.inf, np.inf, 1, 0]
+    assert metrics.ulp_errors(result, exact).tolist() == [1, np.inf, np.inf, np.inf, 1, 0]
 
 
 @pytest.mark.parametrize("case", FLOAT_CASES, ids=str)
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)
 def test_floats(case, dtype):
-    is_slow = case.reference.is_slow and (dtype == FLOAT64 or case.name in ("div", "floor_divide", "round"))
     if dtype in HALVES and len(case.arrays) == 1:
-        assert_within_bound(case, samples.every_value(dtype)[:: 15 if is_slow else 1])
+        assert_within_bound(case, samples.every_value(dtype))
     else:
-        assert_within_bound(case, *case.operands(dtype, 300 if is_slow else 10_000))
+        assert_within_bound(case, *case.operands(dtype, 10_000))
 
 
 @pytest.mark.parametrize("dtype", HALVES, ids=str)
@@ -140,9 +141,9 @@ def test_what_is_exact(dtype):
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)
 def test_a_literal_cube(dtype):
     (x,) = samples.operands(dtype, 1, 50_000)
-    exact = references.exact_float("pow", x, np.full_like(x, 3))
+    exact = Case("pow", {}).expected(x, np.full_like(x, 3)).values
     cubes = uc.fuse(lambda x: x**3)(x)
-    assert measures.ulp_errors(cubes, exact).max() <= Case("pow", {}).bound(dtype)
+    assert metrics.ulp_errors(cubes, exact).max() <= Case("pow", {}).bound(dtype)
     assert samples.same_bits(cubes, uc.pow(x, 3))
 
 
@@ -154,21 +155,22 @@ def is_predicate(case):
     return OPERATORS[case.name].result.name in ("BOOL", "COMPARISON")
 
 
-@pytest.mark.parametrize("case", INTEGER_CASES, ids=str)
+# True division gives floats, and an integer has no negative decimals.
+WHOLE_CASES = [case for case in INTEGER_CASES if case not in (Case("div", {}), Case("round", {"decimals": -1}))]
+
+
+@pytest.mark.parametrize("case", WHOLE_CASES, ids=str)
 def test_integers(case):
     for dtype in INTEGERS:
         arrays = (
             samples.triples(dtype, 500) if len(case.arrays) == 3 else samples.operands(dtype, len(case.arrays), 500)
         )
-        exact = [
-            case.reference.integers(*each, **case.given) for each in zip(*(x.tolist() for x in arrays), strict=True)
-        ]
-        if exact[0] is not None:
-            expected = measures.wrapped(exact, bool if is_predicate(case) else dtype)
-            np.testing.assert_array_equal(case(*arrays), expected, strict=True)
+        expected = case.expected(*arrays).values
+        assert expected.dtype == (bool if is_predicate(case) else dtype)
+        np.testing.assert_array_equal(case(*arrays), expected, strict=True)
 
 
-@pytest.mark.parametrize("case", [case for case in INTEGER_CASES if not case.given and case.name != "div"], ids=str)
+@pytest.mark.parametrize("case", [case for case in WHOLE_CASES if not case.given], ids=str)
 def test_bools(case):
     # Any byte but 0 is true, though NumPy itself only ever stores 1.
     raw = [np.uint8(each) for each in ([0, 0, 2, 255], [0, 1, 0, 4], [1, 1, 1, 1])][: len(case.arrays)]
@@ -176,10 +178,10 @@ def test_bools(case):
     if dtypes.BOOL not in OPERATORS[case.name].accepts:
         with pytest.raises(uc.UncannTypeError, match="is bool; allowed: "):
             case(*arrays)
+        with pytest.raises(NoReference):
+            case.expected(*arrays)
         return
-    reference = (lambda x: not x) if case.name == "bitwise_not" else case.reference.integers
-    expected = [bool(reference(*each)) for each in zip(*((array != 0).tolist() for array in raw), strict=True)]
-    assert case(*arrays).view(np.uint8).tolist() == expected
+    assert case(*arrays).view(np.uint8).tolist() == case.expected(*(array != 0 for array in raw)).values.tolist()
 
 
 @pytest.mark.parametrize("dtype", [*INTEGERS, np.dtype(bool)], ids=str)

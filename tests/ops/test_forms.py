@@ -8,7 +8,7 @@ import pytest
 import uncann as uc
 from tests import samples
 from tests.catalogue import CASES
-from tests.references import BFLOAT16
+from tests.samples import BFLOAT16
 from uncann.ops import OPERATORS
 
 ARRAY_API = """abs acos acosh add asin asinh atan atan2 atanh bitwise_and bitwise_invert bitwise_left_shift bitwise_or

@@ -6,7 +6,7 @@ import pytest
 
 import uncann as uc
 from tests import samples
-from tests.references import FLOATS, INTEGERS
+from tests.samples import FLOATS, INTEGERS
 
 TOLERANCES = [
     (1e-5, 1e-8),

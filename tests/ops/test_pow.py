@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 import uncann as uc
-from tests import measures, references, samples
-from tests.references import FLOATS, HALVES, INTEGERS
+from tests import measures, samples
+from tests.samples import FLOATS, HALVES, INTEGERS
+from uncann.verify import metrics, references
 
 
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)
@@ -36,7 +37,7 @@ def test_16_bit_ties_go_to_even(dtype):
         with np.errstate(over="ignore"):
             exact = base.astype(np.float64) ** power
             nearest = exact.astype(np.float32).astype(dtype)
-        ties = measures.ulp_errors(nearest, exact) == 0.5
+        ties = metrics.ulp_errors(nearest, exact) == 0.5
         assert ties.any()
         assert samples.same_bits(uc.pow(base[ties], np.full_like(base[ties], power)), nearest[ties])
 
@@ -45,8 +46,8 @@ def test_16_bit_ties_go_to_even(dtype):
 @pytest.mark.parametrize("exponent", [2, 2.0, 0.5, -1, 3, -0.5, 0, np.inf, np.nan])
 def test_scalar_exponents_keep_the_special_values(dtype, exponent):
     (base,) = samples.operands(dtype, 1, 5000)
-    exact = references.exact_float("pow", base, np.full_like(base, exponent))
-    assert measures.ulp_errors(uc.pow(base, exponent), exact).max() <= (0.51 if dtype.itemsize == 2 else 0.99)
+    exact = references.expected("pow", {"input": base, "exponent": np.full_like(base, exponent)}).values
+    assert metrics.ulp_errors(uc.pow(base, exponent), exact).max() <= (0.51 if dtype.itemsize == 2 else 0.99)
 
 
 def test_only_the_declared_exponents_get_their_own_code():
@@ -66,7 +67,7 @@ def test_a_repeated_call_follows_its_exponent():
 @pytest.mark.parametrize("exponent", [2, -1, -3, 300, 2**40 + 1])
 def test_a_scalar_exponent_need_not_fit_the_dtype(dtype, exponent):
     (base,) = samples.operands(dtype, 1, 100)
-    expected = measures.wrapped([references.integer_power(each, exponent) for each in base.tolist()], dtype)
+    expected = measures.wrapped([measures.integer_power(each, exponent) for each in base.tolist()], dtype)
     np.testing.assert_array_equal(uc.pow(base, exponent), expected, strict=True)
 
 

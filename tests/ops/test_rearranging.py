@@ -5,7 +5,7 @@ import pytest
 
 import uncann as uc
 from tests import samples
-from tests.references import DTYPES
+from tests.samples import DTYPES
 
 X = np.random.default_rng(0).integers(-9, 9, (3, 3, 4)).astype(np.float32)
 

@@ -5,7 +5,7 @@ import pytest
 
 import uncann as uc
 from tests import measures, samples
-from tests.references import DTYPES, FLOATS, HALVES
+from tests.samples import DTYPES, FLOATS, HALVES
 
 
 def converted(number, dtype):
