@@ -96,6 +96,7 @@ class SilentJournal(Journal):
 
     def note(self, finding: Finding, *, failed: bool) -> None:
         self.on_host.append(finding)
+        self.has_failed |= failed
 
     def launched(self, report: Report, *, failed: bool, context: str = "") -> None:
         self.context = context

@@ -43,6 +43,7 @@ class Case(NamedTuple):
     is_generated: bool = True
     expects_refusal: bool = False
     skipped: str = ""  # why it cannot be run
+    is_refused_as_expected: bool = False  # and that is the reason
 
     @property
     def name(self) -> str:

@@ -28,6 +28,15 @@ def arguments_of(case: Case) -> dict[str, Any]:
         arrays = arrays[:1] * len(arrays)
     if case.layout == "scalar":
         arrays[-1] = arrays[-1].item()
+    return _with_arrays(case, arrays)
+
+
+def blank_arguments_of(case: Case) -> dict[str, Any]:
+    """Quick to make, for a launch whose results do not matter."""
+    return _with_arrays(case, [np.ones(each.shape, dtype_named(each.dtype)) for each in case.tensors])
+
+
+def _with_arrays(case: Case, arrays: Sequence[Any]) -> dict[str, Any]:
     remaining = iter(arrays)
 
     def replaced(value: Any) -> Any:

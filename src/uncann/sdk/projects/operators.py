@@ -17,6 +17,7 @@ from uncann.base.dtypes import DType
 from uncann.base.errors import UncannError, UncannTypeError, UncannValueError
 from uncann.base.socs import Soc
 from uncann.engine import layout
+from uncann.engine.operands import Shape
 from uncann.sdk import installation
 from uncann.sdk.projects.definitions import Attribute, Definition, Parameter
 from uncann.sdk.projects.execution import Elements, Execution, Given, matching
@@ -47,6 +48,10 @@ class ProjectOperator(Operator):
         return f"<operator {self.name} of {self._project.folder}>"
 
     @property
+    def folder(self) -> Path:
+        return self._project.folder
+
+    @property
     def chip(self) -> Soc:
         chosen = settings.current()
         return self.definition.chip_for(chosen.chip, bool(chosen.soc or os.environ.get("UNCANN_SOC")))
@@ -55,9 +60,9 @@ class ProjectOperator(Operator):
         """Find the kernel's compile errors before any call."""
         self._project.prebuild(self.definition, self.chip, combination)
 
-    def check_callable(self) -> None:
-        definition = self.definition
-        if not definition.outputs or not definition.infers_shapes or any(each.is_list for each in definition.outputs):
+    def check_callable(self, *, has_shapes: bool) -> None:
+        outputs = self.definition.outputs
+        if not outputs or not (self.definition.infers_shapes or has_shapes) or any(each.is_list for each in outputs):
             raise UncannValueError(
                 "a call on arrays needs shape inference, and outputs that are not dynamic; use aclnn"
             )
@@ -66,14 +71,18 @@ class ProjectOperator(Operator):
         return [_value(each, given) for each in self.definition.attributes]
 
     def run(self, *arrays: Any, **attributes: Any) -> Outcome:
+        return self.run_with(arrays, attributes, ())
+
+    def run_with(self, arrays: Sequence[Any], attributes: Mapping[str, Any], shapes: Sequence[Shape]) -> Outcome:
+        """The outputs have `shapes` if the project infers none."""
         try:
-            return self._run(arrays, attributes)
+            return self._run(arrays, attributes, shapes)
         except KernelError:
             raise
         except UncannError as error:
             raise error.within(self.name) from None
 
-    def _run(self, arrays: Sequence[Any], attributes: Mapping[str, Any]) -> Outcome:
+    def _run(self, arrays: Sequence[Any], attributes: Mapping[str, Any], shapes: Sequence[Shape]) -> Outcome:
         definition = self.definition
         self._check_names(arrays, attributes)
         placed = [_members(parameter, given) for parameter, given in zip(definition.inputs, arrays, strict=True)]
@@ -81,7 +90,8 @@ class ProjectOperator(Operator):
             [_described(parameter, each) for each in members]
             for parameter, members in zip(definition.inputs, placed, strict=True)
         ]
-        request = self._with_outputs(Request(definition, self.chip, inputs, [], self.attribute_values(attributes)))
+        request = Request(definition, self.chip, inputs, [], self.attribute_values(attributes))
+        request = self._with_outputs(request, shapes)
 
         library, given_inputs = (
             library_for([each for members in placed for each in members]),
@@ -116,10 +126,12 @@ class ProjectOperator(Operator):
             )
         return Outcome(finished(), report, tiling)
 
-    def _with_outputs(self, request: Request) -> Request:
-        self.check_callable()
+    def _with_outputs(self, request: Request, shapes: Sequence[Shape]) -> Request:
+        self.check_callable(has_shapes=len(shapes) == len(self.outputs))
         definition, count = self.definition, len(request.inputs)
         candidates = [combination[count:] for combination in matching(definition, request.inputs)]
+        if not definition.infers_shapes:
+            return request._replace(outputs=[[Described(*each)] for each in zip(candidates[0], shapes, strict=True)])
         inferred = self._project.host.infer(
             request._replace(outputs=[[Described(dtype, ())] for dtype in candidates[0]])
         )

@@ -21,6 +21,10 @@ class Refusal(UncannError):
     """The operator says that it does not take these arguments."""
 
 
+class Misfit(Refusal):
+    """A file's arguments cannot be put in the operator's parameters, so it was never asked."""
+
+
 class Unjudged(UncannError):
     """The reference has no answer."""
 
@@ -115,7 +119,7 @@ def bind(parameters: Sequence[Parameter], given: Sequence[Given], operator: str)
             bound[parameter.name] = argument.value
         elif argument.value is not None:
             kind, names = "tensor" if argument.is_tensor else "value", ", ".join(each.name for each in parameters)
-            raise Refusal(f"{operator}({names}) has no place for the {kind} {quoted(argument.name)}")
+            raise Misfit(f"{operator}({names}) has no place for the {kind} {quoted(argument.name)}")
     if missing := [each.name for each in parameters if each.is_required and bound.get(each.name) is None]:
-        raise Refusal(f"{operator} needs {missing[0]!r}, and the case does not give it")
+        raise Misfit(f"{operator} needs {missing[0]!r}, and the case does not give it")
     return {each.name: bound[each.name] for each in parameters if bound.get(each.name) is not None}

@@ -8,7 +8,7 @@ import numpy as np
 from uncann.aicore import settings
 from uncann.aicore.journal import SilentJournal
 from uncann.aicore.launches import KernelError
-from uncann.ascendc.operators import Operator
+from uncann.ascendc.operators import Operator, Outcome
 from uncann.base.errors import UncannValueError
 from uncann.sdk.projects.host import HostFailure
 from uncann.sdk.projects.operators import ProjectOperator
@@ -82,9 +82,8 @@ class Custom(Generable):
         return self.claims.bound_for(dtype) or (Bound() if own is None else Bound(None, *own))
 
     def call(self, arguments: Arguments, expected: Sequence[Expected], layout: str) -> Produced:
-        inputs, attributes = self._split(arguments)
         try:
-            outputs, report, tiling = self._operator.run(*inputs, **attributes)
+            outputs, report, tiling = self._run(*self._split(arguments), expected)
         except KernelError as error:
             said = self._tiling_text() or next(iter(getattr(error, "__notes__", ())), "").partition(", with ")[2]
             return Produced(error.outputs * error.report.is_complete, error.findings, True, error.report, said)
@@ -94,6 +93,9 @@ class Custom(Generable):
             return Produced((), [error.finding], True)
         findings = report.findings if report else []
         return Produced(outputs, findings, False, report, self._tiling_text() or str(tiling or ""))
+
+    def _run(self, inputs: Sequence[Any], attributes: Arguments, expected: Sequence[Expected]) -> Outcome:
+        return self._operator.run(*inputs, **attributes)
 
     def _tiling_text(self) -> str:
         journal = settings.current().journal
@@ -155,11 +157,16 @@ class Project(Custom):
     def _check_shapes(self, shapes: tuple[Shape, ...], attributes: Arguments) -> None:
         pass
 
+    def _run(self, inputs: Sequence[Any], attributes: Arguments, expected: Sequence[Expected]) -> Outcome:
+        first = next(each[0] if isinstance(each, list) else each for each in inputs if each is not None)
+        shapes = [each.values.shape for each in expected] or [first.shape] * len(self.outputs)
+        return self._project.run_with(inputs, attributes, shapes)
+
     def _list_attributes(self) -> list[str]:
         return [each.name for each in self._project.definition.attributes if each.type.endswith("list")]
 
     def prepare(self, cases: Sequence[Case]) -> None:
-        self._project.check_callable()
+        self._project.check_callable(has_shapes=True)
         for case in cases:
             if case.is_generated:  # a value of the wrong type is then a mistake in the claims
                 self._project.attribute_values(case.arguments)

@@ -9,8 +9,6 @@ import numpy as np
 
 from uncann import acl
 from uncann.acl.tensors import DTYPES
-from uncann.aicore import settings
-from uncann.aicore.journal import SilentJournal
 from uncann.engine.spellings import EntryPoint, Passed
 from uncann.ops import OPERATORS
 from uncann.verify import spelling
@@ -20,7 +18,7 @@ from uncann.verify.claims import Claims
 from uncann.verify.formats import Array, dtype_named, rounded
 from uncann.verify.metrics import Bound, Expected
 from uncann.verify.targets import built_in
-from uncann.verify.targets.base import Arguments, Parameter, Produced, Refusal, Target, Unjudged, bind
+from uncann.verify.targets.base import Arguments, Misfit, Parameter, Produced, Refusal, Target, Unjudged, bind
 from uncann.verify.targets.functions import Reference
 
 _CODES = {dtype.name: int(code) for code, dtype in DTYPES.items()}
@@ -92,7 +90,7 @@ class Entry(Target):
         kinds = {Passed.LIST: list, Passed.AXES: list, Passed.TEXT: str, Passed.DTYPE: str}
         if not isinstance(value, kinds.get(passed, Tensor if passed in _TENSORS else int | float)):
             seen = "a list" if isinstance(value, list) else spelling.quoted(value)
-            raise Refusal(f"{self.name}: {name!r} is {seen}; allowed: {passed.name.lower()}")
+            raise Misfit(f"{self.name}: {name!r} is {seen}; allowed: {passed.name.lower()}")
         if passed is Passed.FLOAT:
             return float(rounded(np.array(value, np.float64), "float32"))
         return float(value) if passed is Passed.DOUBLE else value
@@ -147,9 +145,7 @@ class Entry(Target):
             }
             card.run(self.name, list(handles.values()))
             card.download(handles["selfRef" if "selfRef" in handles else "out"], out)
-        journal = settings.current().journal
-        findings = list(journal.on_host) if isinstance(journal, SilentJournal) else []
-        return Produced([out], findings, bool(findings))
+        return Produced([out])
 
 
 class _Card:

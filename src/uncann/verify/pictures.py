@@ -1,0 +1,40 @@
+"""The little that the HTML report needs of a case, taken while its arrays are at hand."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from uncann.aicore.launches import Report
+from uncann.aicore.timeline import spans_of
+from uncann.aicore.writes import Write
+from uncann.verify.explanations import writers_of
+from uncann.verify.formats import Array, widened
+from uncann.verify.results import Bar
+
+_SAMPLE, _STRETCHES, _BLOCKS, _BARS = 8192, 240, 2, 1200
+
+
+def bucket_of(values: Array | float) -> Array:
+    """A scale that is linear near 0 and still reaches 1e308."""
+    return np.asarray(np.rint(np.arcsinh(np.arcsinh(values)) * 40))
+
+
+def errors_by_input(first: Array, errors: Array) -> dict[int, float]:
+    """Both are flat."""
+    chosen = np.append(np.arange(min(errors.size, _SAMPLE)), errors.argmax())
+    chosen = chosen[np.argsort(errors[chosen], kind="stable")]
+    values = widened(first[chosen])
+    is_finite = np.isfinite(values)
+    return dict(zip(bucket_of(values[is_finite]).astype(int).tolist(), errors[chosen][is_finite].tolist(), strict=True))
+
+
+def strip_of(is_wrong: Array, writes: Sequence[Write]) -> list[tuple[float, int]]:
+    edges = np.linspace(0, is_wrong.size, min(is_wrong.size, _STRETCHES) + 1).astype(int)
+    shares = np.add.reduceat(is_wrong.astype(np.int64), edges[:-1]) / np.diff(edges)
+    cores = [writes[position].block if position >= 0 else -1 for position in writers_of(edges[:-1], writes)]
+    return list(zip(shares.tolist(), cores, strict=True))
+
+
+def bars_of(report: Report) -> list[Bar]:
+    spans = sorted((each for each in spans_of(report.timeline) if each.block < _BLOCKS), key=lambda each: each.start)
+    return [Bar(each.block, each.pipe.name, *each[4:], f"{each.name} at {each.site}") for each in spans[:_BARS]]

@@ -1,0 +1,156 @@
+"""Running a plan: finding the lengths, running every case, and shrinking the failures."""
+
+import functools
+import math
+import time
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+from uncann.aicore import settings
+from uncann.verify import boundaries, plans, shrinking, spelling
+from uncann.verify.boundaries import Lengths, Probe
+from uncann.verify.cases import Case
+from uncann.verify.generation import Combination, Generator
+from uncann.verify.options import Options, bytes_text
+from uncann.verify.plans import Plan
+from uncann.verify.results import Cause, Failure, Report, Result, Status, Suite
+from uncann.verify.targets.custom import Project
+from uncann.verify.trials import Task, Trial, blank_result
+from uncann.verify.workers import Done, Lost, Workers
+
+Progress = Callable[[str, int, int], object]  # what is being done, how much of it is, and of how much
+
+_SECONDS, _SECONDS_PER_ELEMENT = 20, 50e-6
+_MOST_SHRUNK = 12
+
+
+def run(targets: list[Any], options: Options, progress: Progress = lambda *_: None) -> Report:
+    with settings.using(options.settings):
+        progress("loading", 0, 0)
+        planned = plans.plans_for(targets, options)
+        suites = [_Run(plan, options, progress).suite() for plan in planned]
+        return Report(suites, options.seed, options.settings.chip.name)
+
+
+class _Patience:
+    """The time that a case may take. After a hang it is cut to what the cases that ended suggest."""
+
+    def __init__(self, timeout: float | None) -> None:
+        self._timeout, self._has_hung, self._slowest = timeout, False, (0.0, 4096)
+
+    def allowed(self, task: Task) -> float:
+        if self._timeout is not None:
+            return self._timeout or math.inf
+        usual, (seconds, size) = _SECONDS + _SECONDS_PER_ELEMENT * task.case.size, self._slowest
+        return min(usual, max(2, 10 * seconds * max(task.case.size / size, 1))) if self._has_hung else usual
+
+    def learn(self, size: int, seconds: float, has_hung: bool) -> None:
+        self._has_hung |= has_hung
+        if not has_hung:
+            self._slowest = max(self._slowest, (seconds, max(size, 4096)))
+
+
+class _Run:
+    def __init__(self, plan: Plan, options: Options, progress: Progress) -> None:
+        self._plan, self._options, self._patience = plan, options, _Patience(options.timeout)
+        self._progress = lambda what, done, total: progress(f"{plan.name}: {what}", done, total)
+        self._suite = Suite(plan.name, list(dict.fromkeys(each.reference for each in plan.targets.values())))
+        # A C++ kernel's crash is caught by its own signal handler. A replayed case may print, or stop in pdb.
+        is_native = any(isinstance(each, Project) for each in plan.targets.values())
+        self._workers = Workers(options.jobs, self._work, captures=not options.cases, dumps_crashes=not is_native)
+
+    def _work(self, task: Task, allowed: float) -> Any:
+        target = self._plan.targets[task.case.operator]
+        return Trial(target, task, self._options.settings, allowed, self._options.draws).answer()
+
+    def suite(self) -> Suite:
+        plan, suite, started = self._plan, self._suite, time.monotonic()
+        generator = None if plan.cases else plan.generator
+        self._progress("preparing", 0, 0)
+        samples = plan.cases or (generator.samples() if generator else [])
+        for key, target in plan.targets.items():
+            target.prepare([case for case in samples if case.operator == key and not case.skipped])
+        with self._workers:
+            cases = generator.cases(self._lengths(generator)) if generator else plan.cases
+            suite.results = self._results(cases, reports_progress=True)
+            self._explain(cases)
+            launched = [pair for pair in zip(cases, suite.results, strict=True) if pair[1].tiling and not pair[1].cause]
+            if self._options.draws and launched:
+                suite.pictured = self._result(max(launched, key=lambda pair: pair[0].size)[0], draws_timeline=True)
+        suite.seconds = time.monotonic() - started
+        return suite
+
+    def _lengths(self, generator: Generator) -> dict[Combination, list[int]]:
+        found: dict[Combination, Lengths] = {}
+        for at, combination in enumerate([] if generator.only_shapes else generator.swept):
+            if generator.scope.largest is not None:
+                found[combination] = boundaries.of_built_in(combination, generator.scope.largest)
+                continue
+            self._progress("finding its tiles", at, len(generator.swept))
+            probe = functools.cache(functools.partial(self._probe, generator, combination))
+            found[combination] = boundaries.of_kernel(combination, probe)
+            if note := found[combination].note:
+                self._suite.notes.append(f"{spelling.joined(combination)}: {note}")
+        return {combination: each.lengths for combination, each in found.items()}
+
+    def _probe(self, generator: Generator, combination: Combination, length: int, blocks: int) -> Probe | None:
+        if (case := generator.plain_case(combination, length)).memory > self._options.max_memory:
+            return None
+        (done,) = self._workers.each([Task(case, blocks_probed=blocks)], self._patience.allowed)
+        if isinstance(done.answer, Lost):
+            self._patience.learn(length, done.seconds, done.answer.has_hung)
+        return done.answer if isinstance(done.answer, Probe) else None
+
+    def _unrun(self, case: Case) -> Result | None:
+        if case.is_refused_as_expected:
+            return self._blank(case).ended(Status.PASSED, f"refused, as the case expects: {case.skipped}")
+        reason, limit = case.skipped, self._options.max_memory
+        if not reason and case.memory > limit:
+            reason = f"it needs about {bytes_text(case.memory)}, and the limit is {bytes_text(limit)} (--max-memory)"
+        return self._blank(case).ended(Status.SKIPPED, reason) if reason else None
+
+    def _blank(self, case: Case) -> Result:
+        target = self._plan.targets.get(case.operator)
+        return blank_result(case, target.name if target else "?")
+
+    def _results(self, cases: Sequence[Case], *, reports_progress: bool = False, draws: bool = False) -> list[Result]:
+        results = {at: result for at, case in enumerate(cases) if (result := self._unrun(case))}
+        # Small ones first: they say how long the large ones may take.
+        order = sorted(set(range(len(cases))) - set(results), key=lambda at: (cases[at].size, at))
+        for done in self._workers.each([Task(cases[at], draws) for at in order], self._patience.allowed):
+            results[order[done.at]] = self._finished(cases[order[done.at]], done)
+            if reports_progress:
+                self._progress("testing", len(results), len(cases))
+        for result in results.values():
+            result.replay = self._options.replay(self._plan.given, result.case)
+        return [results[at] for at in range(len(cases))]
+
+    def _result(self, case: Case, *, draws_timeline: bool = False) -> Result:
+        return self._results([case], draws=draws_timeline)[0]
+
+    def _finished(self, case: Case, done: Done) -> Result:
+        result: Result = done.answer
+        if isinstance(lost := done.answer, Lost):
+            result = self._blank(case).ended(Status.FAILED, lost.text, Cause.HANG if lost.has_hung else Cause.CRASH)
+        result.seconds, result.printed = done.seconds, done.printed * (result.status is Status.FAILED)
+        self._patience.learn(case.size, done.seconds, result.cause is Cause.HANG)
+        return result
+
+    def _explain(self, cases: Sequence[Case]) -> None:
+        groups: dict[Hashable, list[tuple[Case, Result]]] = {}
+        for case, result in zip(cases, self._suite.results, strict=True):
+            if result.status is Status.FAILED:
+                groups.setdefault(shrinking.manner(result), []).append((case, result))
+        for at, pairs in enumerate(sorted(groups.values(), key=len, reverse=True)):
+            self._progress("shrinking", at, len(groups))
+            case, smallest = min(pairs, key=lambda pair: (pair[0].size, sum(map(len, pair[0].shapes))))
+            claims, generator = self._plan.targets[case.operator].claims, self._plan.generator
+            is_fixed = claims.shapes or (generator and generator.only_shapes) or case.expects_refusal
+            if at < _MOST_SHRUNK and not is_fixed:
+                case, smallest = shrinking.shrink(case, smallest, claims.multiple_of or 1, self._result)
+            if self._options.draws and smallest.tiling and smallest.cause is not Cause.HANG:
+                drawn = self._result(case, draws_timeline=True).pictures
+                smallest.pictures = smallest.pictures._replace(bars=drawn.bars, timeline=drawn.timeline)
+            results = [result for _, result in pairs]
+            clearest = max(results, key=lambda each: (bool(each.pattern), each.first_wrong is not None, each.size))
+            self._suite.failures.append(Failure(results, smallest, clearest))

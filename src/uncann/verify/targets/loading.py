@@ -1,0 +1,152 @@
+"""From what the user names to a target."""
+
+import difflib
+import os
+import sys
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from uncann.ascendc.kernels import Kernel
+from uncann.ascendc.operators import Operator
+from uncann.backends.cpu._launcher import ArrayFunction
+from uncann.base.errors import UncannTypeError, UncannValueError
+from uncann.sdk.projects import operators
+from uncann.verify import claims as claims_files
+from uncann.verify.case_files import Listed
+from uncann.verify.claims import Claims
+from uncann.verify.spelling import plain, quoted
+from uncann.verify.targets import built_in, entry_points
+from uncann.verify.targets.base import Generable, Target
+from uncann.verify.targets.built_in import BuiltIn
+from uncann.verify.targets.custom import Custom, Project
+from uncann.verify.targets.entry_points import Entry
+from uncann.verify.targets.functions import Modules, Reference, name_of, reference_from
+
+_KINDS = "a built-in operator's name, file.py:name, an operator project's folder, or a .json case file"
+
+
+class Found(NamedTuple):
+    operator: str | Operator  # a built-in's name, or a custom operator
+    claims: Claims
+
+
+def is_case_file(given: Any) -> bool:
+    if not isinstance(given, str | os.PathLike) or _built_in_name(os.fspath(given)):
+        return False
+    path = Path(given)
+    return not os.path.isdir(path) and (
+        path.suffix.lower() == ".json" or (os.path.exists(path) and path.suffix.lower() != ".py")
+    )
+
+
+def spelled(given: Any) -> str | None:
+    """As a command line would name it, if it can."""
+    if isinstance(given, str | os.PathLike):
+        return os.fspath(given)
+    if isinstance(given, ArrayFunction):
+        return _built_in_name(given.__name__) if getattr(sys.modules["uncann"], given.__name__, None) is given else None
+    if isinstance(given, operators.ProjectOperator):
+        return f"{given.folder}:{given.name}"
+    scope = given.kernel.function.__globals__ if isinstance(given, Operator) else {}
+    name = next((name for name, each in scope.items() if each is given), None)
+    return f"{scope['__file__']}:{name}" if name and "__file__" in scope else None
+
+
+def _built_in_name(text: str) -> str | None:
+    return built_in.NAMES.get(plain(text)) or next(iter(entry_points.named(text) or ()), None)  # type: ignore[arg-type]
+
+
+class Loader:
+    def __init__(self, claims: Claims, claims_file: Path | None) -> None:
+        self._modules, self._has_file = Modules(), claims_file is not None
+        self._claims = claims.over(claims_files.read(claims_file)) if claims_file else claims
+        self._made: dict[object, Target] = {}
+
+    def find(self, given: Any) -> Found:
+        if isinstance(given, Operator):
+            is_project = isinstance(given, operators.ProjectOperator)
+            return self._with_claims(given, spelled(given) or "") if is_project else Found(given, self._claims)
+        if (text := spelled(given)) is None:
+            raise UncannTypeError(f"the target is {quoted(given)}; allowed: an ascendc.Operator, {_KINDS}")
+        place, member = _parts(text)
+        if Path(place).suffix.lower() == ".py" and not os.path.isdir(place):
+            return self._with_claims(self._in_file(place, member), text)
+        # A folder that is not a project does not hide the operator whose name it has.
+        if (name := _built_in_name(text)) and not os.path.isdir(os.path.join(place, "op_host")):
+            return Found(name, self._claims)
+        if os.path.isdir(place):
+            return self._with_claims(operators.load(place, member or None), text)
+        near = difflib.get_close_matches(text.lower()[:100], built_in.NAMES.values(), 1)
+        advice = f"did you mean {near[0]}?" if near else f"allowed: {_KINDS}"
+        raise UncannValueError(f"there is no operator, file or folder {quoted(text)}; {advice}")
+
+    def _with_claims(self, operator: Operator, text: str) -> Found:
+        place = Path(_parts(text)[0])
+        beside = place / "claims.toml" if place.is_dir() else place.with_suffix(".claims.toml")
+        is_used = not self._has_file and beside.is_file()
+        return Found(operator, self._claims.over(claims_files.read(beside)) if is_used else self._claims)
+
+    def _in_file(self, file: str, name: str) -> Operator:
+        members = vars(self._modules.of_file(file))
+        defined = {key: each for key, each in members.items() if isinstance(each, Operator)}
+        if name in defined or (not name and len(set(map(id, defined.values()))) == 1):
+            return defined[name or next(iter(defined))]
+        if titled := [each for each in defined.values() if each.name == name]:
+            return titled[0]
+        if isinstance(members.get(name), Kernel) and not defined:
+            raise UncannValueError(f"{file}:{name} is a kernel alone; give it a tiling with ascendc.Operator")
+        seen = f"has no operator {quoted(name)}" if name else f"defines {len(defined)} operators"
+        allowed = ", ".join(f"{file}:{each}" for each in defined) or "a file that makes an ascendc.Operator"
+        raise UncannValueError(f"{file} {seen}; allowed: {allowed}")
+
+    def _reference(self, claims: Claims) -> tuple[str, Reference] | None:
+        if (given := claims.reference) is None:
+            return None
+        if not isinstance(given, str):
+            return name_of(given), reference_from(given)
+        if name := _built_in_name(given):
+            return f"uncann's own for {name}", built_in.as_reference(name)
+        return given, reference_from(self._modules.function(given))
+
+    def target(self, found: Found, fallback: tuple[str, Reference] | None = None) -> Generable:
+        operator, reference = found.operator, self._reference(found.claims)
+        if isinstance(operator, str):
+            return BuiltIn(operator, found.claims, reference)
+        if reference is None and operator.reference is not None:
+            reference = "the operator's own", reference_from(operator.reference)
+        namesake = built_in.NAMES.get(plain(operator.name).removesuffix("custom"))
+        if reference is None and fallback is None and namesake:
+            reference = f"uncann's own for {namesake}, going by the name", built_in.as_reference(namesake)
+        if (reference := reference or fallback) is None:
+            raise UncannValueError(
+                f"{operator.name} has no reference; give one, as in --reference numpy.tanh or file.py:function"
+            )
+        if isinstance(operator, operators.ProjectOperator):
+            return Project(operator, found.claims, reference)
+        return Custom(operator, found.claims, reference)
+
+    def for_case(self, case: Listed, found: Found | None) -> tuple[str, Target] | None:
+        """With a key that tells it from the file's other targets. None if the case names no operator that we have."""
+        entry, function = entry_points.named(case.aclnn_name), built_in.named_in_file(case.function)
+        if found is None and entry is None and function is None:
+            return None
+        key = entry[1].name if entry else function or ""
+        if (found and id(found.operator), key) not in self._made:
+            self._made[found and id(found.operator), key] = self._new_for_case(entry, function, found)
+        return key, self._made[found and id(found.operator), key]
+
+    def _new_for_case(self, entry: Any, function: str | None, found: Found | None) -> Target:
+        if found is None and entry is not None:
+            return Entry(*entry, self._claims, self._reference(self._claims))
+        fallback = None
+        if entry is not None:
+            fallback = f"uncann's own for {entry[1].name}", Entry(*entry, Claims(), None).as_reference
+        elif function is not None:
+            fallback = f"uncann's own for {function}", built_in.as_reference(function)
+        return self.target(found or Found(function or "", self._claims), fallback)
+
+
+def _parts(text: str) -> tuple[str, str]:
+    """A file or a folder, and the name of an operator in it."""
+    place, _, member = text.rpartition(":")
+    return (place, member) if place and not os.path.exists(text) and os.sep not in member else (text, "")

@@ -1,0 +1,182 @@
+"""Running and judging one case. This happens in a worker."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from uncann.aicore import settings
+from uncann.aicore.findings import Rule, Severity
+from uncann.aicore.journal import SilentJournal
+from uncann.aicore.settings import Settings
+from uncann.base.errors import UncannError
+from uncann.verify import boundaries, data, metrics, pictures, spelling, workers
+from uncann.verify.cases import Case
+from uncann.verify.explanations import Explanation
+from uncann.verify.formats import FORMATS, Array
+from uncann.verify.metrics import Expected, Judgement
+from uncann.verify.results import Cause, Result, Status
+from uncann.verify.spelling import counted
+from uncann.verify.targets.base import Arguments, Produced, Refusal, Target, Unjudged
+from uncann.verify.targets.functions import described
+
+_ENOUGH_FOR_A_MEAN = 64
+_BY_RULE = {Rule.TIMEOUT.value: Cause.HANG, Rule.CRASH.value: Cause.CRASH}
+_HEADINGS = {
+    Cause.STRUCTURAL: "a structural error, not rounding",
+    Cause.SPECIAL_VALUES: "a structural error at special values, not rounding",
+    Cause.ROUNDING: "a rounding error",
+}
+
+
+class Task(NamedTuple):
+    case: Case
+    draws_timeline: bool = False
+    blocks_probed: int | None = None  # if set, the answer is a Probe
+
+
+def blank_result(case: Case, operator: str) -> Result:
+    dtypes = spelling.joined([tensor.dtype for tensor in case.tensors])
+    return Result(case.name, operator, dtypes, spelling.shapes_text(case.shapes), case.size)
+
+
+def _arrays(arguments: Arguments) -> dict[str, Array]:
+    named: dict[str, Any] = {}
+    for name, value in arguments.items():
+        named |= {f"{name}[{at}]": each for at, each in enumerate(value)} if isinstance(value, list) else {name: value}
+    return {name: each for name, each in named.items() if isinstance(each, np.ndarray)}
+
+
+def _bits(arrays: Sequence[Array]) -> list[bytes]:
+    return [array.tobytes() for array in arrays]
+
+
+class Trial:
+    def __init__(self, target: Target, task: Task, chosen: Settings, allowed: float, draws: bool) -> None:
+        self._target, self._task, self._case, self._draws = target, task, task.case, draws
+        # A C++ kernel is stopped by the model, which can name its line, before the worker is.
+        timeout = 0 if math.isinf(allowed) else round(allowed / 2, 1) or allowed / 2
+        self._settings = replace(chosen, keeps_writes=True, blocks_run=task.blocks_probed, timeout=timeout)
+        self._result = blank_result(task.case, target.name)
+
+    def answer(self) -> Result | boundaries.Probe | None:
+        if self._task.blocks_probed is None:
+            try:
+                return self._run()
+            except MemoryError:
+                return self._result.ended(Status.SKIPPED, "there was not enough memory")
+        try:
+            return boundaries.probe_of(self._call(data.blank_arguments_of(self._case), ()))
+        except (Exception, SystemExit):  # the cases themselves will show it
+            return None
+
+    def _call(self, arguments: Arguments, expected: Sequence[Expected]) -> Produced:
+        journal = SilentJournal()
+        journal.on_building = workers.allow_for_building
+        with settings.using(replace(self._settings, journal=journal)):
+            produced = self._target.call(arguments, expected, self._case.layout)
+        return produced._replace(
+            findings=[*journal.on_host, *produced.findings], has_failed=produced.has_failed or journal.has_failed
+        )
+
+    def _run(self) -> Result:
+        case, result, arguments = self._case, self._result, data.arguments_of(self._case)
+        inputs, expected, unjudged = _arrays(arguments), list[Expected](), ""
+        before = _bits(list(inputs.values()))
+        try:
+            expected += self._target.expected(arguments)
+        except Unjudged as error:
+            unjudged = str(error)
+        try:
+            produced = self._call(arguments, expected)
+            again = produced if produced.has_failed else self._call(arguments, expected)
+        except MemoryError:
+            raise
+        except (Exception, SystemExit) as error:
+            return self._after(error)
+
+        self._note(produced)
+        misfit = self._misfit(produced.outputs, expected) if expected and produced.outputs else ""
+        if expected and not misfit:
+            for name, output, wanted in zip(self._target.outputs, produced.outputs, expected, strict=False):
+                self._judge(name, output, wanted, arguments, produced)
+        if produced.has_failed or again.has_failed:
+            return self._failed_by_findings(produced if produced.has_failed else again)
+        if case.expects_refusal:
+            return result.ended(Status.FAILED, "the case expects an error, and the call succeeded", Cause.INTERFACE)
+        if misfit or before != _bits(list(inputs.values())):
+            return result.ended(Status.FAILED, misfit or "the call changed one of its inputs", Cause.INTERFACE)
+        if _bits(produced.outputs) != _bits(again.outputs):
+            return result.ended(Status.FAILED, "two runs on the same inputs gave different bits", Cause.NONDETERMINISTIC)
+        if not unjudged and case.size and not any(each.judged for each in result.measures) and not case.is_generated:
+            unjudged = "all its values are outside the range for which the operator has an error bound"
+        return result.ended(Status.SKIPPED, unjudged) if unjudged else result
+
+    def _after(self, error: BaseException) -> Result:
+        text = str(error) if isinstance(error, Refusal) else described(error)
+        if self._case.expects_refusal and isinstance(error, UncannError | ValueError | TypeError):
+            return self._result.ended(Status.PASSED, f"refused, as the case expects: {text}")
+        if not isinstance(error, Refusal):
+            self._result.details += getattr(error, "__notes__", ())
+            return self._result.ended(Status.FAILED, text, Cause.ERROR)
+        if self._case.is_generated:
+            return self._result.ended(Status.FAILED, f"it refuses what it should take: {text}", Cause.INTERFACE)
+        return self._result.ended(Status.SKIPPED, text)
+
+    def _note(self, produced: Produced) -> None:
+        result, report = self._result, produced.report
+        result.findings, result.tiling = list(produced.findings), produced.tiling
+        if self._task.draws_timeline and report is not None:
+            result.pictures = result.pictures._replace(bars=pictures.bars_of(report), timeline=str(report.timeline))
+
+    def _misfit(self, outputs: Sequence[Array], expected: Sequence[Expected]) -> str:
+        if len(outputs) != len(expected):
+            return f"it has {counted(len(outputs), 'output')}, and the reference has {len(expected)}"
+        for name, output, wanted in zip(self._target.outputs, outputs, expected, strict=True):
+            if output.shape != wanted.values.shape:
+                return f"{name!r} has the shape {output.shape}, and the reference's has {wanted.values.shape}"
+            if wanted.dtype is not None and output.dtype != wanted.dtype:
+                return f"{name!r} is {output.dtype}, and the reference's is {wanted.dtype}"
+        return ""
+
+    def _judge(self, name: str, output: Array, expected: Expected, arguments: Arguments, produced: Produced) -> None:
+        result, dtype, inputs = self._result, output.dtype.name, _arrays(arguments)
+        # The mean of a few elements says little, and a generated case of any size has larger neighbours.
+        judges_mean = output.size >= _ENOUGH_FOR_A_MEAN or not self._case.is_generated
+        bound = self._target.bound(dtype, arguments)
+        judgement = metrics.judge(output, expected, bound, judges_mean=judges_mean, strict=self._settings.strict)
+        result.measures.append(judgement.measure)
+        writes = produced.report and [each for each in produced.report.writes if each.output == name]
+        first = next(iter(inputs.values()), output)
+        if self._draws and dtype in FORMATS and first.shape == output.shape and output.size:
+            errors = {dtype: pictures.errors_by_input(first.reshape(-1), judgement.errors)}
+            result.pictures = result.pictures._replace(errors={**errors, **result.pictures.errors})
+        if not judgement.measure.wrong or result.status is Status.FAILED:
+            return
+
+        explanation = Explanation(output, expected, judgement, inputs, writes)
+        result.first_wrong, result.pattern = explanation.first_wrong, explanation.pattern()
+        result.details += explanation.details()
+        result.ended(Status.FAILED, self._verdict(name, explanation.cause, judgement), explanation.cause)
+        if self._draws:
+            result.pictures = result.pictures._replace(strip=pictures.strip_of(judgement.is_wrong, writes or ()))
+
+    @staticmethod
+    def _verdict(name: str, cause: Cause, judgement: Judgement) -> str:
+        measure = judgement.measure
+        share = f"{measure.wrong:,} of {counted(judgement.errors.size, 'element')} of {name!r}"
+        if cause is not Cause.ROUNDING:
+            return f"{_HEADINGS[cause]}: {share} {'is' if measure.wrong == 1 else 'are'} wrong"
+        figures = f" (MERE {measure.mere:.2g}, MARE {measure.mare:.2g})" if measure.mere is not None else ""
+        worst = f"{measure.max_ulp:.3g}{' ULP' * (measure.dtype in FORMATS)}"
+        return f"{_HEADINGS[cause]}: {share} off by up to {worst}{figures}; the bound: {measure.bound.describe(measure.dtype)}"
+
+    def _failed_by_findings(self, produced: Produced) -> Result:
+        result = self._result
+        result.findings = sorted(produced.findings, key=lambda each: each.severity != Severity.ERROR)
+        if result.status is Status.FAILED:
+            result.details.insert(0, result.reason)
+        worst = result.findings[0]
+        return result.ended(Status.FAILED, str(worst).partition("\n")[0], _BY_RULE.get(worst.rule, Cause.CHECKER))
