@@ -44,7 +44,9 @@ class Recipe(NamedTuple):
     @property
     def name(self) -> str:
         parts = [spelling.joined(self.combination), spelling.shapes_text(self.shapes), self.data]
-        return "/".join(parts + [self.layout] * (self.layout != "contiguous") + [f"a{self.variant}"] * bool(self.variant))
+        return "/".join(
+            parts + [self.layout] * (self.layout != "contiguous") + [f"a{self.variant}"] * bool(self.variant)
+        )
 
 
 class Generator:
@@ -59,7 +61,9 @@ class Generator:
 
     def _for_each_input(self, given: tuple[Any, ...]) -> tuple[Any, ...]:
         if len(given) not in (1, self._count):
-            raise UncannValueError(f"{self._target.name} has {spelling.counted(self._count, 'input')}, not {len(given)}")
+            raise UncannValueError(
+                f"{self._target.name} has {spelling.counted(self._count, 'input')}, not {len(given)}"
+            )
         return given * (self._count // len(given))
 
     def _claimed_combinations(self) -> list[Combination]:
@@ -151,7 +155,9 @@ class Generator:
             yield Recipe(combination, (self._stretched(shape),) * self._count, self._usual, first)
         for layout in self.scope.layouts:
             shapes = [self._stretched((19, 35))] * self._count
-            yield Recipe(combination, (*shapes[:-1], () if layout == "scalar" else shapes[-1]), self._usual, first, layout)
+            yield Recipe(
+                combination, (*shapes[:-1], () if layout == "scalar" else shapes[-1]), self._usual, first, layout
+            )
 
     def _broadcasts(self, combination: Combination, variant: int, pairs: list[tuple[Shape, Shape]]) -> Iterator[Recipe]:
         for pair in pairs if self._count > 1 else ():

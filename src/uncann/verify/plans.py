@@ -33,7 +33,9 @@ def plans_for(targets: list[Any], options: Options) -> list[Plan]:
         raise UncannValueError(f"--op says what to run a case file against, and {quoted(others[0])} is not one")
     loader = Loader(options.claims, options.claims_file)
     # Files first, since a broken one should not wait for a build.
-    files = {at: case_files.read(Path(each), options.seed) for at, each in enumerate(targets) if loading.is_case_file(each)}
+    files = {
+        at: case_files.read(Path(each), options.seed) for at, each in enumerate(targets) if loading.is_case_file(each)
+    }
     found = None if options.op is None else loader.find(options.op)
     plans = [
         _of_file(given, files[at], loader, found) if at in files else _of_operator(given, loader, options.seed)
@@ -77,7 +79,9 @@ def _of_file(given: Any, listed: list[Listed], loader: Loader, found: Found | No
         plan.targets[key] = target
         case = case._replace(operator=key, arguments={str(at): one.value for at, one in enumerate(each.given)})
         try:
-            case = case._replace(skipped=each.skipped) if each.skipped else case._replace(arguments=target.fit(each.given))
+            case = (
+                case._replace(skipped=each.skipped) if each.skipped else case._replace(arguments=target.fit(each.given))
+            )
         except Refusal as error:
             is_expected = each.expects_refusal and not isinstance(error, Misfit)
             case = case._replace(skipped=str(error), is_refused_as_expected=is_expected)

@@ -44,7 +44,12 @@ class _Search:
 
     def _fails(self, window: Window) -> bool:
         candidate = self.case._replace(window=window)
-        if not self._left or window in self._tried or candidate.size >= self.case.size or candidate.size % self._multiple:
+        if (
+            not self._left
+            or window in self._tried
+            or candidate.size >= self.case.size
+            or candidate.size % self._multiple
+        ):
             return False
         self._left -= 1
         self._tried.add(window)
@@ -92,5 +97,7 @@ class _Search:
         # Odd lengths first, since a fault in a tail leaves the even ones alone.
         while high - low > 1:
             middle = (low + high) // 2
-            found = next((each for each in (middle | 1, middle) if each < high and self._fails_with(axis, each * step)), 0)
+            found = next(
+                (each for each in (middle | 1, middle) if each < high and self._fails_with(axis, each * step)), 0
+            )
             low, high = (low, found) if found else (middle, high)

@@ -24,7 +24,9 @@ _OTHER_NAMES = {
     "bool": "boolean",
 }
 _DTYPES = {other: name for name, others in _OTHER_NAMES.items() for other in (name, *others.split())}
-_ELSEWHERE = re.compile(r"complex\d*|c(float|double)|hf(32|8)|hifloat\d+|(fp|float)[468]\w*|u?int[14]|q\w*int\d+|string")
+_ELSEWHERE = re.compile(
+    r"complex\d*|c(float|double)|hf(32|8)|hifloat\d+|(fp|float)[468]\w*|u?int[14]|q\w*int\d+|string"
+)
 ALL_DTYPES = ", ".join(dtypes.BY_NAME)
 
 

@@ -109,7 +109,9 @@ class Trial:
         if misfit or before != _bits(list(inputs.values())):
             return result.ended(Status.FAILED, misfit or "the call changed one of its inputs", Cause.INTERFACE)
         if _bits(produced.outputs) != _bits(again.outputs):
-            return result.ended(Status.FAILED, "two runs on the same inputs gave different bits", Cause.NONDETERMINISTIC)
+            return result.ended(
+                Status.FAILED, "two runs on the same inputs gave different bits", Cause.NONDETERMINISTIC
+            )
         if not unjudged and case.size and not any(each.judged for each in result.measures) and not case.is_generated:
             unjudged = "all its values are outside the range for which the operator has an error bound"
         return result.ended(Status.SKIPPED, unjudged) if unjudged else result

@@ -66,7 +66,9 @@ class Entry(Target):
         defaults: dict[str, Any] = {name: None for name, passed, _ in entry.parameters if passed is Passed.UNUSED}
         if function in OPERATORS and not entry.rules.prepare:
             used = (each for each in entry.parameters if each.passed not in (Passed.OUT, Passed.UNUSED))
-            for (name, _, is_optional), own in zip(used, OPERATORS[function].signature.parameters.values(), strict=False):
+            for (name, _, is_optional), own in zip(
+                used, OPERATORS[function].signature.parameters.values(), strict=False
+            ):
                 if own.default not in (own.empty, None) and not is_optional:
                     defaults[name] = own.default
         return defaults

@@ -68,7 +68,7 @@ class Loader:
             return self._with_claims(given, spelled(given) or "") if is_project else Found(given, self._claims)
         if (text := spelled(given)) is None:
             raise UncannTypeError(f"the target is {quoted(given)}; allowed: an ascendc.Operator, {_KINDS}")
-        place, member = _parts(text)
+        place, member = parts_of(text)
         if Path(place).suffix.lower() == ".py" and not os.path.isdir(place):
             return self._with_claims(self._in_file(place, member), text)
         # A folder that is not a project does not hide the operator whose name it has.
@@ -81,7 +81,7 @@ class Loader:
         raise UncannValueError(f"there is no operator, file or folder {quoted(text)}; {advice}")
 
     def _with_claims(self, operator: Operator, text: str) -> Found:
-        place = Path(_parts(text)[0])
+        place = Path(parts_of(text)[0])
         beside = place / "claims.toml" if place.is_dir() else place.with_suffix(".claims.toml")
         is_used = not self._has_file and beside.is_file()
         return Found(operator, self._claims.over(claims_files.read(beside)) if is_used else self._claims)
@@ -146,7 +146,7 @@ class Loader:
         return self.target(found or Found(function or "", self._claims), fallback)
 
 
-def _parts(text: str) -> tuple[str, str]:
+def parts_of(text: str) -> tuple[str, str]:
     """A file or a folder, and the name of an operator in it."""
     place, _, member = text.rpartition(":")
     return (place, member) if place and not os.path.exists(text) and os.sep not in member else (text, "")

@@ -1,0 +1,116 @@
+"""The HTML report's drawings, in SVG."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+
+from uncann.aicore.pipes import PIPES
+from uncann.verify.pictures import bucket_of
+from uncann.verify.reports.markup import Markup, tag
+from uncann.verify.results import Bar
+
+_WIDE, _LEFT = 960, 110
+_TICKS = (0, 1, 10, 1e3, 1e10, 1e38, 1e300)
+
+
+def _svg(width: int, height: int, label: str, parts: Sequence[Markup]) -> Markup:
+    return tag("svg", parts, viewBox=f"0 0 {width} {height}", role="img", aria_label=label)
+
+
+def _text(x: float, y: float, text: str, anchor: str = "middle") -> Markup:
+    return tag("text", text, x=x, y=y, text_anchor=anchor)
+
+
+def _rule(x1: float, y1: float, x2: float, y2: float, kind: str = "grid") -> Markup:
+    return tag("line", x1=x1, y1=y1, x2=x2, y2=y2, class_=kind)
+
+
+def errors(worst: Mapping[int, float], bound: float | None) -> Markup:
+    """Error against the first input. The top row is for a wrong NaN or infinity, and the bottom one for no error."""
+    width, height, left, top, bottom = 400, 210, 46, 12, 172
+    low, high = min(worst) - 2, max(worst) + 2
+    largest = max(1, bound or 0, *(each for each in worst.values() if each < math.inf))
+    decades = math.ceil(math.log10(largest) + 0.1)
+
+    def x(bucket: float) -> float:
+        return left + (bucket - low) / (high - low) * (width - left - 14)
+
+    def y(error: float) -> float:
+        share = (math.log10(max(error, 0.01)) + 2) / (decades + 2)
+        return top if error == math.inf else bottom - share * (bottom - top - 14)
+
+    parts = [_text(width / 2, height - 4, "first input"), _text(4, top + 4, "ULP", "start")]
+    for power in range(-2, decades + 1, math.ceil((decades + 3) / 7)):
+        label = "≤0.01" if power == -2 else f"{10.0**power:g}" if power < 4 else f"1e{power}"
+        parts += [
+            _rule(left, y(10.0**power), width - 14, y(10.0**power)),
+            _text(left - 4, y(10.0**power) + 4, label, "end"),
+        ]
+    for tick in {sign * each for each in _TICKS for sign in (1, -1)}:
+        if low <= (bucket := float(bucket_of(tick))) <= high:
+            label = f"{tick:.0e}".replace("+0", "").replace("+", "") if abs(tick) > 10 else f"{tick:g}"
+            parts += [_rule(x(bucket), top, x(bucket), bottom), _text(x(bucket), bottom + 15, label)]
+    if bound:
+        parts.append(_rule(left, y(bound), width - 14, y(bound), "bound"))
+    for bucket, error in sorted(worst.items()):
+        is_beyond = error == math.inf or (bound is not None and error > bound)
+        parts.append(tag("circle", cx=x(bucket), cy=y(error), r=1.6, class_="wrong" if is_beyond else "point"))
+    return _svg(width, height, "error in ULP against the first input", parts)
+
+
+def strip(stretches: Sequence[tuple[float, int]], size: int) -> Markup:
+    """Where in the output the wrong elements are, over the cores that wrote it."""
+    step = (_WIDE - _LEFT) / len(stretches)
+    parts = [
+        _text(_LEFT - 8, 19, "wrong", "end"),
+        _text(_LEFT, 62, "0", "start"),
+        _text(_WIDE, 62, f"{size - 1:,}", "end"),
+    ]
+    parts.append(tag("rect", x=_LEFT, y=2, width=_WIDE - _LEFT, height=26, class_="ground"))
+    for at, (share, _) in enumerate(stretches):
+        if share:
+            parts.append(
+                tag("rect", x=_LEFT + at * step, y=2, width=step, height=26, opacity=0.4 + 0.6 * share, class_="wrong")
+            )
+    starts = [at for at, (_, core) in enumerate(stretches) if at == 0 or core != stretches[at - 1][1]]
+    for start, stop in zip(starts, [*starts[1:], len(stretches)], strict=True):
+        if (core := stretches[start][1]) >= 0:
+            place, width = _LEFT + start * step, (stop - start) * step
+            parts.append(
+                tag(
+                    "rect",
+                    tag("title", f"core {core}"),
+                    x=place,
+                    y=31,
+                    width=max(width - 1, 0.5),
+                    height=16,
+                    class_="ground",
+                )
+            )
+            parts += [_text(place + width / 2, 43, str(core))] * (width > 14)
+    parts += [_text(_LEFT - 8, 43, "core", "end")] * any(core >= 0 for _, core in stretches)
+    return _svg(_WIDE, 66, "where the wrong elements are", parts)
+
+
+def timeline(bars: Sequence[Bar]) -> Markup:
+    order = [pipe.name for pipe in PIPES]
+    tracks = sorted({(bar.block, bar.pipe) for bar in bars}, key=lambda track: (track[0], order.index(track[1])))
+    start, end = min(bar.start for bar in bars), max(bar.start + bar.duration for bar in bars)
+    scale, bottom = (_WIDE - _LEFT) / max(end - start, 1), 20 * len(tracks)
+
+    def parts() -> Iterator[Markup]:
+        for row, (block, pipe) in enumerate(tracks):
+            yield _text(_LEFT - 8, 20 * row + 13, f"core {block} {pipe}", "end")
+            yield tag("rect", x=_LEFT, y=20 * row + 1, width=_WIDE - _LEFT, height=16, class_="ground")
+        for bar in bars:
+            x, y = _LEFT + (bar.start - start) * scale, 20 * tracks.index((bar.block, bar.pipe)) + 1
+            title = tag("title", f"{bar.label}: about {bar.duration:.0f} ns")
+            yield tag("rect", title, x=x, y=y, width=max(bar.duration * scale - 0.4, 0.4), height=16, class_=bar.pipe)
+        for step, anchor in enumerate(("start", "middle", "middle", "middle", "end")):
+            yield _text(
+                _LEFT + (_WIDE - _LEFT) * step / 4,
+                bottom + 13,
+                f"{(start + (end - start) * step / 4) / 1000:.3g} µs",
+                anchor,
+            )
+
+    return _svg(_WIDE, bottom + 18, "the estimated timeline of the pipes", list(parts()))

@@ -1,0 +1,102 @@
+"""What the text and the HTML reports both say."""
+
+from collections.abc import Iterator, Sequence
+
+from uncann.verify.formats import FORMATS
+from uncann.verify.metrics import Measure
+from uncann.verify.results import Failure, Report, Result, Status, Suite
+from uncann.verify.spelling import counted, one_line
+
+HEADINGS = ("Operator", "Inputs", "Passed", "Failed", "Skipped", "Bound", "Max ULP", "MERE", "MARE", "Standard")
+_UNMEETABLE = "* Even a perfectly rounded result would miss Ascend's standard there, because small results underflow."
+_LISTED = 8
+
+
+def rows(suite: Suite) -> list[tuple[str, ...]]:
+    groups: dict[tuple[str, str], list[Result]] = {}
+    for result in suite.results:
+        names = set(result.dtypes.split("+"))
+        dtypes = "+".join(sorted(names)) if len(names - {"bool"}) < 2 else "mixed"
+        groups.setdefault((one_line(result.operator, 60), dtypes), []).append(result)
+    return [(*key, *_figures(results)) for key, results in groups.items()]
+
+
+def _figures(results: Sequence[Result]) -> Iterator[str]:
+    yield from (str(sum(result.status is status for result in results)) for status in Status)
+    measures = [measure for result in results for measure in result.measures]
+    bounds = list(dict.fromkeys(each.bound.describe(each.dtype) for each in measures))
+    yield "several" if len(bounds) > 1 else "".join(bounds)
+    errors = [each.max_ulp for each in measures if each.dtype in FORMATS]
+    yield f"{max(errors):.3g}" if errors else ""
+    if rated := [each for each in measures if each.mere is not None]:
+        yield f"{sum((each.mere or 0) * each.judged for each in rated) / sum(each.judged for each in rated):.1e}"
+        yield f"{max(each.mare or 0 for each in rated):.1e}"
+        yield _standard(rated)
+    else:
+        yield from ("", "", "")
+
+
+def _standard(measures: Sequence[Measure]) -> str:
+    missed = [each for each in measures if not each.meets_standard]
+    return f"{len(missed)} missed{'*' * all(each.is_standard_unmeetable for each in missed)}" if missed else "met"
+
+
+def footnotes(suite: Suite) -> list[str]:
+    is_unmeetable = any(each.is_standard_unmeetable for result in suite.results for each in result.measures)
+    is_starred = any(row[-1].endswith("*") for row in rows(suite))
+    return [
+        _UNMEETABLE if is_starred else f"note: {_UNMEETABLE[2:].replace('there', 'in some cases')}"
+    ] * is_unmeetable + [f"note: {each}" for each in suite.notes]
+
+
+def heading(suite: Suite) -> str:
+    references = ", ".join(suite.references[:3]) + ", ..." * (len(suite.references) > 3)
+    return f"{suite.name}: {counted(len(suite.results), 'case')}{f'; reference: {references}' * bool(references)}"
+
+
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:_LISTED]) + f" and {len(names) - _LISTED} more" * (len(names) > _LISTED)
+
+
+def title(failure: Failure) -> str:
+    dtypes = listed(list(dict.fromkeys(result.dtypes for result in failure.results)))
+    return f"{failure.smallest.operator}: {counted(len(failure.results), 'case')} ({dtypes})"
+
+
+def explanation(result: Result) -> list[str]:
+    """All but the replay command."""
+    findings = [line for finding in result.findings for line in str(finding).splitlines()]
+    lines = [*([] if result.reason in findings else result.reason.splitlines()), *findings, *result.details]
+    lines += [f"tiling: {one_line(result.tiling, 400)}"] * bool(result.tiling)
+    return lines + [f"printed: {line}" for line in result.printed.splitlines()[-10:]]
+
+
+def story(failure: Failure) -> list[str]:
+    smallest, clearest = failure.smallest, failure.clearest
+    lines = [f"smallest: shape {smallest.shapes}, {smallest.dtypes}", *explanation(smallest)]
+    if clearest.pattern:
+        lines.append(f"of the wrong elements in case {clearest.case}, {clearest.pattern}")
+    return lines
+
+
+def skips(suite: Suite) -> list[str]:
+    groups: dict[str, list[str]] = {}
+    for result in suite.results:
+        if result.status is Status.SKIPPED:
+            groups.setdefault(result.reason, []).append(result.case)
+    return [f"{counted(len(names), 'case')} ({listed(names)}): {reason}" for reason, names in groups.items()]
+
+
+def warnings(suite: Suite) -> list[str]:
+    """From the cases that passed, once for each line."""
+    passed = (result for result in suite.results if result.status is Status.PASSED)
+    found = {(each.rule, each.file, each.line): each for result in list(passed)[::-1] for each in result.findings}
+    return list(map(str, found.values()))
+
+
+def verdict(report: Report) -> str:
+    counts = {status: sum(suite.count(status) for suite in report.suites) for status in Status}
+    word = "FAILED" if counts[Status.FAILED] else "PASSED" if report.passed else "INCOMPLETE"
+    said = ", ".join(f"{count:,} {status}" for status, count in counts.items() if count or status is Status.PASSED)
+    seconds = sum(suite.seconds for suite in report.suites)
+    return f"{word}: {said} in {seconds:.1f} s (seed {report.seed}, {report.soc})"

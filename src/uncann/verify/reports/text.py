@@ -1,0 +1,63 @@
+"""The report for a terminal."""
+
+import io
+from collections.abc import Iterator
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from uncann.verify.reports import summary
+from uncann.verify.results import Report, Suite
+from uncann.verify.spelling import printable
+
+_MOST = 20  # of each kind of entry; the other reports have every case
+_WIDE = 400
+
+
+def _line(text: str, style: str = "", indent: int = 0) -> Text:
+    return Text("\n".join(" " * indent + each for each in printable(text).split("\n")), style)
+
+
+def _table(suite: Suite) -> Table:
+    rows = summary.rows(suite)
+    kept = [at for at in range(len(summary.HEADINGS)) if any(row[at] not in ("", "0") for row in rows) or at in (2, 6)]
+    kept = [at for at in kept if any(row[at] for row in rows) and (at or len({row[0] for row in rows}) > 1)]
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for at in kept:
+        table.add_column(summary.HEADINGS[at], justify="left" if at in (0, 1, 5, 9) else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*(_line(row[at]) for at in kept), style="red" if row[3] != "0" else None)
+    return table
+
+
+def _parts(suite: Suite) -> Iterator[RenderableType]:
+    yield _line(summary.heading(suite), "bold")
+    yield _table(suite)
+    yield from map(_line, summary.footnotes(suite))
+    yield from (_line(each, "yellow") for each in summary.warnings(suite)[:_MOST])
+    skips = summary.skips(suite)
+    yield from (_line(f"SKIPPED {each}", "yellow") for each in skips[:_MOST])
+    for failure in suite.failures[:_MOST]:
+        yield _line(f"\nFAILED {summary.title(failure)}", "bold red")
+        yield from (_line(each, indent=2) for each in summary.story(failure))
+        yield _line(f"replay: {failure.smallest.replay}", "bold", 2)
+    if max(len(skips), len(suite.failures)) > _MOST:
+        yield _line("There are more kinds of failure or skip than these; --json lists every case.")
+    yield _line("")
+
+
+def show(report: Report, console: Console) -> None:
+    if not console.is_terminal:
+        console.width = _WIDE
+    for suite in report.suites:
+        for part in _parts(suite):
+            console.print(part, soft_wrap=isinstance(part, Text))  # so that a command can be copied whole
+    console.print(_line(summary.verdict(report), "bold green" if report.passed else "bold red"), soft_wrap=True)
+
+
+def as_text(report: Report) -> str:
+    file = io.StringIO()
+    show(report, Console(file=file, force_terminal=False, force_jupyter=False, color_system=None))
+    return "\n".join(line.rstrip() for line in file.getvalue().splitlines())
