@@ -7,6 +7,7 @@ import typer
 
 from uncann.cli.describe import info, ops
 from uncann.cli.run import WithProgramArguments, run
+from uncann.cli.testing import run_tests
 from uncann.cli.toolkit import env, install
 
 app = typer.Typer(
@@ -31,6 +32,7 @@ def _main(
 
 
 app.command(cls=WithProgramArguments)(run)
+app.command("test")(run_tests)
 app.command()(env)
 app.command()(install)
 app.command()(ops)

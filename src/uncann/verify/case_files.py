@@ -192,7 +192,7 @@ def _fill(fields: _Fields, random: np.random.Generator) -> Fill:
         fields.refuse("range_values", '[low, high], [value], or {"name": "nd", "mean": [...], "std": [...]}')
     if len(numbers) != 2 or numbers[0] == numbers[1] or any(map(math.isnan, numbers)):
         return Fill("choice", values=tuple(numbers))
-    return Fill("uniform" if all(map(math.isfinite, numbers)) else "wide", *sorted(numbers))
+    return Fill("uniform" if all(map(math.isfinite, numbers)) else "wide", min(numbers), max(numbers))
 
 
 def _distribution(fields: _Fields, values: dict[str, Any], random: np.random.Generator) -> tuple[float, float]:

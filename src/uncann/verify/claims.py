@@ -42,8 +42,9 @@ class Claims:
             name: replace(each, ranges=ranges(each), bound=self.bound or each.bound)
             for name, each in other.by_dtype.items()
         }
-        merged = {"ranges": ranges(other), "attributes": {**other.attributes, **self.attributes}}
-        return replace(other, **said | merged | {"by_dtype": by_dtype | dict(self.by_dtype)})
+        said |= {"ranges": ranges(other), "attributes": {**other.attributes, **self.attributes}}
+        said["by_dtype"] = by_dtype | dict(self.by_dtype)
+        return replace(other, **said)
 
     def range_of(self, name: str, dtype: str) -> Range | None:
         tables = (self.by_dtype.get(dtype, self).ranges, self.ranges)

@@ -102,7 +102,8 @@ class Explanation:
                 yield f"{elements}: never written"
             else:
                 write = self._writes[position]
-                yield f"{elements}: core {write.block}, tile {write.tile}, written by {write.instruction} at {write.site}"
+                writer = f"written by {write.instruction} at {write.site}"
+                yield f"{elements}: core {write.block}, tile {write.tile}, {writer}"
         if len(distinct) > _SHOWN:
             yield f"and wrong elements in {counted(len(distinct) - _SHOWN, 'more tile')}"
 

@@ -42,7 +42,8 @@ def dtype_named(name: str) -> Dtype:
     if name == "bfloat16":
         import ml_dtypes  # slow to import
 
-        return np.dtype(ml_dtypes.bfloat16)
+        kind: type[np.generic] = ml_dtypes.bfloat16
+        return np.dtype(kind)
     return np.dtype(name)
 
 

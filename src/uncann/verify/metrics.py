@@ -109,7 +109,7 @@ def judge(
         judgement = _counted(result.dtype, bound, errors, is_wrong | np.isinf(errors), judged)
         if not is_finite.any():
             return judgement
-        figures = _standard_figures(distance[is_finite], wanted[is_finite], result.dtype.name)
+        figures = _standard_figures(distance[is_finite], wanted[is_finite], result.dtype.name, judges_mean)
     meets = figures[2] and not np.isinf(judgement.errors).any()
     return judgement._replace(measure=Measure(*judgement.measure[:5], *figures[:2], meets, figures[3]))
 
@@ -150,13 +150,17 @@ def _misses_standard(
     return np.asarray(is_wrong)
 
 
-def _standard_figures(distance: Array, wanted: Array, name: str) -> tuple[float, float, bool, bool]:
+def _standard_figures(distance: Array, wanted: Array, name: str, judges_mean: bool) -> tuple[float, float, bool, bool]:
     """MERE, MARE, whether they meet the standard, and whether those of a perfectly rounded result would not."""
 
     def figures(distance: Array) -> tuple[float, float, bool]:
         relative = np.where(np.isnan(distance), np.inf, distance / (np.abs(wanted) + _DIVISOR_FLOOR))
         mean, largest = float(relative.mean()), float(relative.max())
-        return mean, largest, mean < THRESHOLDS[name] and largest < _LARGEST_TO_MEAN * THRESHOLDS[name]
+        return (
+            mean,
+            largest,
+            (mean < THRESHOLDS[name] or not judges_mean) and largest < _LARGEST_TO_MEAN * THRESHOLDS[name],
+        )
 
     mere, mare, meets = figures(distance)
     return mere, mare, meets, not meets and not figures(np.abs(_clipped(rounded(wanted, name), wanted)[0] - wanted))[2]

@@ -53,7 +53,7 @@ class _Patience:
 class _Run:
     def __init__(self, plan: Plan, options: Options, progress: Progress) -> None:
         self._plan, self._options, self._patience = plan, options, _Patience(options.timeout)
-        self._progress = lambda what, done, total: progress(f"{plan.name}: {what}", done, total)
+        self._progress: Progress = lambda what, done, total: progress(f"{plan.name}: {what}", done, total)
         self._suite = Suite(plan.name, list(dict.fromkeys(each.reference for each in plan.targets.values())))
         # A C++ kernel's crash is caught by its own signal handler. A replayed case may print, or stop in pdb.
         is_native = any(isinstance(each, Project) for each in plan.targets.values())

@@ -150,7 +150,7 @@ class Trial:
         bound = self._target.bound(dtype, arguments)
         judgement = metrics.judge(output, expected, bound, judges_mean=judges_mean, strict=self._settings.strict)
         result.measures.append(judgement.measure)
-        writes = produced.report and [each for each in produced.report.writes if each.output == name]
+        writes = [each for each in produced.report.writes if each.output == name] if produced.report else None
         first = next(iter(inputs.values()), output)
         if self._draws and dtype in FORMATS and first.shape == output.shape and output.size:
             errors = {dtype: pictures.errors_by_input(first.reshape(-1), judgement.errors)}
@@ -173,7 +173,8 @@ class Trial:
             return f"{_HEADINGS[cause]}: {share} {'is' if measure.wrong == 1 else 'are'} wrong"
         figures = f" (MERE {measure.mere:.2g}, MARE {measure.mare:.2g})" if measure.mere is not None else ""
         worst = f"{measure.max_ulp:.3g}{' ULP' * (measure.dtype in FORMATS)}"
-        return f"{_HEADINGS[cause]}: {share} off by up to {worst}{figures}; the bound: {measure.bound.describe(measure.dtype)}"
+        bound = measure.bound.describe(measure.dtype)
+        return f"{_HEADINGS[cause]}: {share} off by up to {worst}{figures}; the bound: {bound}"
 
     def _failed_by_findings(self, produced: Produced) -> Result:
         result = self._result

@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import faulthandler
+import functools
 import os
 import re
 import signal
@@ -134,7 +135,7 @@ class Workers:
     """Each runs `work(task, seconds allowed)`. They inherit `work`, so only tasks and answers must pickle."""
 
     def __init__(self, count: int, work: Callable[[Any, float], Any], *, captures: bool, dumps_crashes: bool) -> None:
-        self._count, self._new = count, lambda: _Worker(work, captures, dumps_crashes)
+        self._count, self._new = count, functools.partial(_Worker, work, captures, dumps_crashes)
         self._idle: list[_Worker] = []
         self._busy: list[_Worker] = []
 

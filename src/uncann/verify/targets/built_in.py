@@ -107,7 +107,8 @@ def as_reference(name: str) -> Reference:
 class BuiltIn(Generable):
     def __init__(self, name: str, claims: Claims, reference: tuple[str, Reference] | None) -> None:
         self.name, self.claims, self._parameters = name, claims, parameters_of(name)
-        self.reference, self._reference = reference or ("uncann's own", None)
+        self.reference = reference[0] if reference else "uncann's own"
+        self._reference = reference[1] if reference else None
 
     def fit(self, given: Sequence[Given]) -> Arguments:
         return bind(self._parameters, given, self.name)

@@ -51,7 +51,8 @@ def named(text: str) -> tuple[str, EntryPoint] | None:
 class Entry(Target):
     def __init__(self, function: str, entry: EntryPoint, claims: Claims, reference: tuple[str, Reference] | None):
         self.name, self.claims, self._function, self._entry = entry.name, claims, function, entry
-        self.reference, self._reference = reference or ("uncann's own", None)
+        self.reference = reference[0] if reference else "uncann's own"
+        self._reference = reference[1] if reference else None
         self._passed = {name: passed for name, passed, _ in entry.parameters if passed is not Passed.OUT}
         self._defaults = self._defaults_of(function, entry)
         self._parameters = [
@@ -95,7 +96,7 @@ class Entry(Target):
             raise Misfit(f"{self.name}: {name!r} is {seen}; allowed: {passed.name.lower()}")
         if passed is Passed.FLOAT:
             return float(rounded(np.array(value, np.float64), "float32"))
-        return float(value) if passed is Passed.DOUBLE else value
+        return float(value) if passed is Passed.DOUBLE and isinstance(value, int) else value
 
     def _meant(self, arguments: Arguments) -> dict[str, Any]:
         """The array function's arguments."""

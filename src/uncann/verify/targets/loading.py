@@ -2,14 +2,15 @@
 
 import difflib
 import os
-import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from uncann.api.functions import FUNCTIONS
 from uncann.ascendc.kernels import Kernel
 from uncann.ascendc.operators import Operator
 from uncann.backends.cpu._launcher import ArrayFunction
 from uncann.base.errors import UncannTypeError, UncannValueError
+from uncann.engine.spellings import EntryPoint
 from uncann.sdk.projects import operators
 from uncann.verify import claims as claims_files
 from uncann.verify.case_files import Listed
@@ -44,7 +45,7 @@ def spelled(given: Any) -> str | None:
     if isinstance(given, str | os.PathLike):
         return os.fspath(given)
     if isinstance(given, ArrayFunction):
-        return _built_in_name(given.__name__) if getattr(sys.modules["uncann"], given.__name__, None) is given else None
+        return next((name for name, each in FUNCTIONS.items() if each is given), None)
     if isinstance(given, operators.ProjectOperator):
         return f"{given.folder}:{given.name}"
     scope = given.kernel.function.__globals__ if isinstance(given, Operator) else {}
@@ -53,7 +54,8 @@ def spelled(given: Any) -> str | None:
 
 
 def _built_in_name(text: str) -> str | None:
-    return built_in.NAMES.get(plain(text)) or next(iter(entry_points.named(text) or ()), None)  # type: ignore[arg-type]
+    entry = entry_points.named(text)
+    return built_in.NAMES.get(plain(text), entry[0] if entry else None)
 
 
 class Loader:
@@ -135,10 +137,10 @@ class Loader:
             self._made[found and id(found.operator), key] = self._new_for_case(entry, function, found)
         return key, self._made[found and id(found.operator), key]
 
-    def _new_for_case(self, entry: Any, function: str | None, found: Found | None) -> Target:
+    def _new_for_case(self, entry: tuple[str, EntryPoint] | None, function: str | None, found: Found | None) -> Target:
         if found is None and entry is not None:
             return Entry(*entry, self._claims, self._reference(self._claims))
-        fallback = None
+        fallback: tuple[str, Reference] | None = None
         if entry is not None:
             fallback = f"uncann's own for {entry[1].name}", Entry(*entry, Claims(), None).as_reference
         elif function is not None:

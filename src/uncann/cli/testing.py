@@ -34,7 +34,7 @@ Several = list[str] | None
 _TARGETS = "A built-in operator's name, file.py:name, an operator project's folder, or an ATK case file."
 
 
-def test(
+def run_tests(
     targets: Annotated[list[str], typer.Argument(metavar="TARGET...", help=_TARGETS, show_default=False)],
     op: Annotated[str | None, _running("--op", "TARGET", "Run case files against this operator.")] = None,
     reference: Annotated[
