@@ -84,6 +84,7 @@ MIXES = [
     ("uint8", "int8"),
     ("float16", BFLOAT16),
     ("uint8", 300),
+    ("int8", True),
     ("int64", 2.7),
     (3, "float64"),
     ("bool", "int16"),
@@ -104,8 +105,7 @@ def test_the_operator_agrees(name):
         for each in shapes:
             assert check(name, **arguments_of(name, variant, [usual], each))
         for kinds in ([DTYPES[turn % len(DTYPES)]], MIXES[turn % len(MIXES)]):
-            if not own_shapes or isinstance(kinds[0], str | np.dtype):  # a number has no axes to line up
-                check(name, **arguments_of(name, variant, kinds, shapes[0]))
+            check(name, **arguments_of(name, variant, kinds, shapes[0]))
 
 
 @pytest.mark.parametrize("name", ["sub", "lt", "where", "copy", "add_n"])

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from uncann.base.errors import UncannTypeError, UncannValueError
-from uncann.engine.declarations import Operator
+from uncann.engine.declarations import Folded, Operator
 from uncann.engine.gradients import Gradient
 from uncann.engine.operands import Operand
 from uncann.engine.roles import Role, Usage
@@ -63,7 +63,7 @@ def usages_of(function: ElementFunction) -> tuple[Usage, ...]:
     """Of the leading parameters that declare one."""
     if isinstance(function, Gradient):
         return usages_of(function.forward)
-    return function.usages if isinstance(function, Operator) else ()
+    return function.usages if isinstance(function, Operator | Folded) else ()
 
 
 def normalise(function: ElementFunction, position: int, argument: Any) -> Any:

@@ -54,7 +54,8 @@ def fill_diagonal(input: Any, fill_value: Any, wrap: bool = False, *, out: Any =
     try:
         if isinstance(input, Traced):
             raise UncannTypeError("a traced value has no shape; pass the diagonal in as a mask, for masked_fill")
-        mask = diagonal_mask(tuple(input.shape if hasattr(input, "shape") else FUNCTIONS["clone"](input).shape), wrap)
+        shaped = input if hasattr(input, "shape") else FUNCTIONS["clone"](input)
+        mask = diagonal_mask(tuple(getattr(shaped, "shape", ())), wrap)
     except UncannError as error:
         raise error.within("fill_diagonal") from None
     return FUNCTIONS["masked_fill"](input, mask, fill_value, out=out)

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 from rich.console import Console
 
+from uncann.backends.cpu import machine
 from uncann.base.errors import UncannValueError
 from uncann.cli.exits import COULD_NOT_RUN, FAILED, reporting_errors
 
@@ -30,6 +31,7 @@ def _report(name: str, help: str) -> Any:
     return _option(name, panel="Reports", help=help, metavar="FILE")
 
 
+_USUAL_JOBS = 8
 Several = list[str] | None
 _TARGETS = "A built-in operator's name, file.py:name, an operator project's folder, or an ATK case file."
 
@@ -53,7 +55,7 @@ def run_tests(
     atol: Annotated[float | None, _claim("--atol", "X", "The absolute tolerance.")] = None,
     case: Annotated[Several, _running("--case", "NAME", "Only this case; may be repeated.")] = None,
     seed: Annotated[int, _running("--seed", "N", "For the data (default 0).")] = 0,
-    jobs: Annotated[int, _running("--jobs -j", "N", "Processes to run cases in (default 1).")] = 1,
+    jobs: Annotated[int | None, _running("--jobs -j", "N", "Processes to use (default: one a core, up to 8).")] = None,
     timeout: Annotated[
         float | None, _running("--timeout", "SECONDS", "For a case (default 20, more for a large one); 0 for no limit.")
     ] = None,
@@ -74,12 +76,13 @@ def run_tests(
     from uncann.verify.reports import text  # these load the whole model, which other commands do not need
     from uncann.verify.requests import Request
 
-    options: dict[str, Any] = {"op": op, "claims": claims, "case": case, "seed": seed, "jobs": jobs, "timeout": timeout}
+    options: dict[str, Any] = {"op": op, "claims": claims, "case": case, "seed": seed, "timeout": timeout}
     options |= {"max_memory": max_memory, "soc": soc, "auto_sync": auto_sync, "strict": strict, "ignore": ignore}
     options |= {"junit": junit, "json": json, "html": html, "reference": reference, "dtypes": dtype, "shapes": shape}
     options |= {"multiple_of": multiple_of, "broadcast": broadcast, "nonfinite": nonfinite}
     options |= {"ulp": ulp, "rtol": rtol, "atol": atol}
     with reporting_errors():
+        options["jobs"] = min(machine.default_threads(), _USUAL_JOBS) if jobs is None else jobs
         options |= {"ranges": dict(map(_range, ranges or ())), "attributes": _attributes(attr or [])}
         request = Request(targets, **{name: value for name, value in options.items() if value not in (None, [])})
         with _progress_bar(is_wanted=not case) as progress:

@@ -140,7 +140,7 @@ class Folded(ElementFunction):
         self.check_count(count)
         parameters = [inspect.Parameter(f"tensors_{at}", inspect.Parameter.POSITIONAL_ONLY) for at in range(count)]
         super().__init__(operator.name, inspect.Signature(parameters), ())
-        self._operator = operator
+        self._operator, self.usages = operator, (Usage(Role.OPERAND, False),) * count
 
     def apply(self, arguments: Sequence[Typed | Hashable]) -> Typed:
         total, *others = (each for each in arguments if isinstance(each, Typed))

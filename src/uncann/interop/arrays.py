@@ -77,7 +77,7 @@ class Numbers(NumpyScalars):
         return from_number(name, plain_number(array))
 
     def finish(self, allocated: Any, dtype: DType) -> Any:
-        return allocated.item()
+        return allocated if allocated.shape else allocated.item()  # `expand` gives a number axes
 
 
 def new_array(dtype: np.dtype[Any], shape: Shape, strides: Shape) -> np.ndarray[Any, Any]:

@@ -36,7 +36,8 @@ def probe_of(produced: Produced) -> Probe | None:
 
 
 def _around(edges: Iterable[int]) -> set[int]:
-    return {edge + step for edge in edges for step in (-1, 0, 1) if edge + step > 0}
+    """A long one's own length stands for its near side."""
+    return {edge + step for edge in edges for step in (-1, 0, 1) if edge + step > 0 and (step >= 0 or edge < 2**16)}
 
 
 def _alignments(names: Iterable[str], cores: int = 1) -> set[int]:
@@ -72,6 +73,9 @@ def of_kernel(names: Iterable[str], probe: Callable[[int, int], Probe | None]) -
     edges |= {_first_with(blocks, seen, probe) for blocks in {2, 3, cores} if blocks <= cores}
     edges |= {tile, 2 * tile, cores * tile}
     wanted = _around(edges) | {2 * cores * tile + 1, 3 * cores * tile + tile // 2 + 3}
+    # Some kernels keep the number of tiles and grow them, so the largest tile comes later still.
+    if (growing := max((length for length, each in seen.items() if each.tile < tile), default=0)) > cores * tile:
+        wanted.add(growing * tile // max(seen[growing].tile, 1) * 9 // 8 | 1)
     # A loop that takes every core past its first tile is worth a long wait.
     kept = {each for each in wanted if each <= max(limit, 4099) or (each == cores * tile + 1 <= 8 * limit)}
     kept = {each for each in kept if each <= _LARGEST + 1}

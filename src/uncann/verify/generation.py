@@ -145,8 +145,9 @@ class Generator:
         if not sizes:
             return
         yield from flat(sizes, self._usual)
-        yield from flat(_SPECIAL_LENGTHS, "special")
-        yield from flat([257, max(each for each in sizes if each <= 2**15)], "distinct")
+        long = max(each for each in sizes if each <= 2**15)
+        yield from flat([*_SPECIAL_LENGTHS, long], "special")
+        yield from flat([257, long], "distinct")
         for variant in range(len(self.scope.variants)):
             for length, data in ((33, self._usual), (4099, self._usual), (4096, "special"), (4099, "wide")):
                 yield from flat([length], data, variant)

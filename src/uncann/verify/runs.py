@@ -117,7 +117,8 @@ class _Run:
         results = {at: result for at, case in enumerate(cases) if (result := self._unrun(case))}
         # Small ones first: they say how long the large ones may take.
         order = sorted(set(range(len(cases))) - set(results), key=lambda at: (cases[at].size, at))
-        for done in self._workers.each([Task(cases[at], draws) for at in order], self._patience.allowed):
+        tasks, limit = [Task(cases[at], draws) for at in order], self._options.max_memory
+        for done in self._workers.each(tasks, self._patience.allowed, lambda task: task.case.memory / limit):
             results[order[done.at]] = self._finished(cases[order[done.at]], done)
             if reports_progress:
                 self._progress("testing", len(results), len(cases))

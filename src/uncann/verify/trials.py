@@ -147,7 +147,7 @@ class Trial:
         result, dtype, inputs = self._result, output.dtype.name, _arrays(arguments)
         # The mean of a few elements says little, and a generated case of any size has larger neighbours.
         judges_mean = output.size >= _ENOUGH_FOR_A_MEAN or not self._case.is_generated
-        bound = self._target.bound(dtype, arguments)
+        bound = self._target.bound(dtype)
         judgement = metrics.judge(output, expected, bound, judges_mean=judges_mean, strict=self._settings.strict)
         result.measures.append(judgement.measure)
         writes = [each for each in produced.report.writes if each.output == name] if produced.report else None

@@ -147,11 +147,15 @@ class Workers:
             worker.end()
             worker.close()
 
-    def each(self, tasks: Sequence[Any], allowed: Callable[[Any], float]) -> Iterator[Done]:
-        """In the order in which they end."""
+    def each(
+        self, tasks: Sequence[Any], allowed: Callable[[Any], float], share: Callable[[Any], float] = lambda _: 0
+    ) -> Iterator[Done]:
+        """In the order in which they end. The shares of those that run together, as of memory, come to at most 1."""
         waiting = list(enumerate(tasks))[::-1]
         while waiting or self._busy:
             while waiting and len(self._busy) < self._count:
+                if self._busy and share(waiting[-1][1]) + sum(share(tasks[each.at]) for each in self._busy) > 1:
+                    break
                 self._busy.append(self._idle.pop() if self._idle else self._new())
                 at, task = waiting.pop()
                 self._busy[-1].start(at, task, allowed(task))

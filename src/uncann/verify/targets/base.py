@@ -79,7 +79,7 @@ class Target(ABC):
         """`expected` is for the form of the outputs alone. It is empty if the reference has no answer."""
 
     @abstractmethod
-    def bound(self, dtype: str, arguments: Arguments) -> Bound:
+    def bound(self, dtype: str) -> Bound:
         """For an output of that dtype."""
 
     def prepare(self, cases: Sequence[Case]) -> None:  # noqa: B027

@@ -16,7 +16,7 @@ from uncann.ops import OPERATORS
 from uncann.verify import references, spelling
 from uncann.verify.case_files import Given
 from uncann.verify.claims import Claims
-from uncann.verify.formats import Array, Shape, dtype_named, limits
+from uncann.verify.formats import HAS_LONG_DOUBLE, Array, Shape, dtype_named, limits
 from uncann.verify.metrics import Bound, Expected
 from uncann.verify.targets import variants
 from uncann.verify.targets.base import Arguments, Generable, Parameter, Produced, Refusal, Scope, Unjudged, bind
@@ -78,16 +78,16 @@ def _mode(role: Role, choices: Sequence[Any], value: Any) -> Any:
 
 def expected_of(name: str, arguments: Arguments, *, ranked: bool = True) -> list[Expected]:
     try:
-        return [references.expected(name, with_modes_spelled(name, arguments), ranked=ranked)]
-    except (references.NoReference, TypeError, ValueError, OverflowError) as error:
+        expected = references.expected(name, with_modes_spelled(name, arguments), ranked=ranked)
+    except (TypeError, ValueError, OverflowError) as error:
         raise Unjudged(f"the reference for {name} has no answer: {error}") from None
+    if expected.dtype == np.float64 and not HAS_LONG_DOUBLE:
+        raise Unjudged("this machine has no type wider than float64 for the reference")
+    return [expected]
 
 
-def bound_of(name: str, dtype: str, arguments: Arguments) -> Bound:
-    bound = OPERATORS[_MADE_FROM.get(name, name)].error_bound(dtypes.BY_NAME[dtype])
-    if name == "add_n" and not dtypes.BY_NAME[dtype].is_half:
-        bound *= max(len(arguments["tensors"]) - 1, 1)  # each sum is rounded
-    return Bound(ulp=bound)
+def bound_of(name: str, dtype: str) -> Bound:
+    return Bound(ulp=OPERATORS[_MADE_FROM.get(name, name)].error_bound(dtypes.BY_NAME[dtype]))
 
 
 def as_reference(name: str) -> Reference:
@@ -120,8 +120,8 @@ class BuiltIn(Generable):
         attributes = {name: each for name, each in arguments.items() if name not in inputs}
         return self._reference(list(inputs.values()), attributes)
 
-    def bound(self, dtype: str, arguments: Arguments) -> Bound:
-        return self.claims.bound_for(dtype) or bound_of(self.name, dtype, arguments)
+    def bound(self, dtype: str) -> Bound:
+        return self.claims.bound_for(dtype) or bound_of(self.name, dtype)
 
     def call(self, arguments: Arguments, expected: Sequence[Expected], layout: str) -> Produced:
         given = with_modes_spelled(self.name, arguments)

@@ -77,7 +77,7 @@ class Custom(Generable):
             inputs, {name: _single(value) for name, value in {**self._operator.attributes, **attributes}.items()}
         )
 
-    def bound(self, dtype: str, arguments: Arguments) -> Bound:
+    def bound(self, dtype: str) -> Bound:
         own = next((claim for key, claim in self._operator.tolerance.items() if key.name == dtype), None)
         return self.claims.bound_for(dtype) or (Bound() if own is None else Bound(None, *own))
 

@@ -132,8 +132,8 @@ class Entry(Target):
             raise Unjudged(f"the reference {error}") from None
         return [self.expected(arguments)[0]._replace(dtype=None, signed_zeros=False)]
 
-    def bound(self, dtype: str, arguments: Arguments) -> Bound:
-        return self.claims.bound_for(dtype) or built_in.bound_of(self._function, dtype, self._meant(arguments))
+    def bound(self, dtype: str) -> Bound:
+        return self.claims.bound_for(dtype) or built_in.bound_of(self._function, dtype)
 
     def call(self, arguments: Arguments, expected: Sequence[Expected], layout: str) -> Produced:
         first = next(iter(arguments.values()))
