@@ -30,6 +30,7 @@ bench: .venv/with-bench torch
 	$(BIN)/python -m benchmarks.fusion
 	$(BIN)/python -m benchmarks.kernels
 	$(BIN)/python -m benchmarks.programs
+	$(BIN)/python -m benchmarks.testing
 
 accuracy: .venv/installed
 	$(BIN)/python -m tools.sweep_accuracy

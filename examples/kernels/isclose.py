@@ -126,6 +126,7 @@ isclose = asc.Operator(
     tolerance={asc.bool_: asc.Tolerance()},
     input_range=input_range,
     nonfinite=True,
+    attribute_values={"rtol": [1e-5, 0.5], "atol": [1e-8, 1.0]},
 )
 
 if __name__ == "__main__":

@@ -90,6 +90,7 @@ class Operator:
     `tolerance` for its output's dtype while each input is within its `input_range`. That maps an
     input's name to its least and greatest value, or is a function of the inputs' dtypes that gives such a map.
     `nonfinite` says whether NaN and the infinities are claimed too; by default they are unless the range is finite.
+    `attribute_values` lists for an attribute the values that `uncann test` tries in place of its default.
     """
 
     name: str
@@ -105,6 +106,7 @@ class Operator:
     tolerance: Mapping[Any, Tolerance] = field(default_factory=dict)
     input_range: Ranges | Callable[..., Ranges] = field(default_factory=dict)
     nonfinite: bool | None = None
+    attribute_values: Mapping[str, Sequence[Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not isinstance(self.kernel, Kernel):
@@ -115,6 +117,9 @@ class Operator:
                 raise UncannValueError(
                     f"{self.name}: {combination!r} in 'dtypes' must list {count} dtypes, inputs first"
                 )
+        for name, values in self.attribute_values.items():
+            if name not in self.attributes or not isinstance(values, list | tuple) or not values:
+                raise UncannValueError(f"{self.name}: {name!r} in 'attribute_values' must be an attribute, with a list")
         try:
             self.kernel.signature.bind(*range(count + 2))
         except TypeError:

@@ -105,14 +105,18 @@ def _within(values: Sequence[float], fill: Fill, name: str) -> list[float]:
 
 
 def _mix(values: Array, first: Array, fill: Fill, random: Random) -> None:
-    """Adds zeros, small whole numbers and ties, without which a comparison gives one answer everywhere."""
-    name, lots = values.dtype.name, random.integers(0, 4, values.size)
+    """Adds zeros, small whole numbers, ties and near ties, without which a comparison gives one answer everywhere."""
+    name, lots = values.dtype.name, random.integers(0, 8, values.size)
     if plain := _within(_PLAIN, fill, name):
-        values[lots == 0] = random.choice(_as(plain, name), int((lots == 0).sum()))
-    if first.shape == values.shape:
-        (low, high), wide = _ends(fill, name), widened(first)
-        tied = (lots == 1) & (wide >= low) & (wide <= high)
-        values[tied] = (first if first.dtype == values.dtype else wide)[tied].astype(values.dtype)
+        values[lots < 2] = random.choice(_as(plain, name), int((lots < 2).sum()))
+    if first is not values and first.shape == values.shape:
+        (low, high), places = _ends(fill, name), np.flatnonzero(lots >= 6)
+        tied = widened(first[places])
+        if name in FORMATS:
+            gaps = np.exp2(random.uniform(-1 - FORMATS[name].fraction_bits, 0, tied.size)) * (lots[places] == 7)
+            tied = np.clip(tied * (1 + gaps * random.choice([-1, 1], tied.size)), -1e300, 1e300)
+        is_within = (tied >= low) & (tied <= high) & (np.abs(tied) < 2**53)
+        values[places[is_within]] = tied[is_within].astype(values.dtype)
 
 
 def _uniform(fill: Fill, name: str, count: int, random: Random) -> Array:
@@ -162,7 +166,8 @@ def _special(fill: Fill, name: str) -> Array:
         sizes = [0.0, form.smallest, 1, form.smallest_normal - form.smallest, form.smallest_normal, 0.5, 1.5]
         sizes += [1 + 2.0**-form.fraction_bits, 1 - 2.0 ** -(form.fraction_bits + 1), *range(2, 9), 20]
         # An attribute is often a threshold. If the dtype would round it, the right answer there is a matter of taste.
-        sizes += [each for each in fill.values if math.isfinite(each) and widened(_as([each], name))[0] == each]
+        singles = widened(_as([each for each in fill.values if math.isfinite(each)], "float32"))
+        sizes += singles[widened(rounded(singles, name)) == singles].tolist()
         nonfinite = [each for each in fill.values if not math.isfinite(each)]
     else:
         sizes = [*range(9), *(2**width + step for width in _WIDTHS for step in (-1, 1))]

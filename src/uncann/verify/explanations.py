@@ -83,7 +83,7 @@ class Explanation:
         for at in np.sort(worst if self.cause is Cause.ROUNDING else np.union1d(worst[:2], self._wrong[:2])):
             place = ", ".join(map(str, np.unravel_index(at, self._shape)))
             given = ", ".join(f"{name} = {_number(each[at])}" for name, each in list(self._inputs.items())[:6])
-            is_measured = self._dtype in FORMATS and np.isfinite(self._errors[at])
+            is_measured = self._dtype in FORMATS and self._errors[at] < 1e5
             wanted = self._wanted[at].astype(bool) if self._dtype == "bool" else self._wanted[at]
             yield (
                 f"[{place}] is {_number(self._got[at])}, not {_number(wanted, self._dtype)}"
@@ -123,7 +123,9 @@ class Explanation:
             there = wanted[np.clip(sample + shift, 0, wanted.size - 1)]
             if np.isclose(got, there, max(slack, 1e-5), 0, equal_nan=True).mean() > 0.8:
                 side = "after" if shift > 0 else "before"
-                return f"from element {sample[0]} they hold what belongs {counted(abs(shift), 'place')} {side} them"
+                return (
+                    f"from element {sample[0]} they hold what belongs {counted(abs(int(shift)), 'place')} {side} them"
+                )
         return ""
 
     def _values(self) -> str:

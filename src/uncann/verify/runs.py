@@ -66,6 +66,7 @@ class _Run:
     def suite(self) -> Suite:
         plan, suite, started = self._plan, self._suite, time.monotonic()
         generator = None if plan.cases else plan.generator
+        suite.notes += generator.scope.notes if generator else ()
         self._progress("preparing", 0, 0)
         samples = plan.cases or (generator.samples() if generator else [])
         for key, target in plan.targets.items():
@@ -144,7 +145,7 @@ class _Run:
                 groups.setdefault(shrinking.manner(result), []).append((case, result))
         for at, pairs in enumerate(sorted(groups.values(), key=len, reverse=True)):
             self._progress("shrinking", at, len(groups))
-            case, smallest = min(pairs, key=lambda pair: (pair[0].size, sum(map(len, pair[0].shapes))))
+            case, smallest = min(pairs, key=lambda pair: (pair[0].size, sum(len(each) or 2 for each in pair[0].shapes)))
             claims, generator = self._plan.targets[case.operator].claims, self._plan.generator
             is_fixed = claims.shapes or (generator and generator.only_shapes) or case.expects_refusal
             if at < _MOST_SHRUNK and not is_fixed:

@@ -3,17 +3,20 @@
 import math
 from collections.abc import Callable, Hashable, Iterator
 
+from uncann.aicore.findings import Rule
 from uncann.verify.cases import Case, Window
 from uncann.verify.results import Cause, Result, Status
 
 _TRIALS, _TRIALS_OF_A_HANG = 120, 4
+_AT_THE_COPY_OUT = (Rule.UNWRITTEN_OUTPUT, Rule.UNINITIALIZED)  # their line varies with the length
 _EVERY_LENGTH = 40  # failing is not monotonic in the length, so short ones are all tried
 
 
 def manner(result: Result) -> Hashable:
     """Equal for two cases that probably show one fault."""
     if result.cause is Cause.CHECKER:
-        return result.operator, *((each.rule, each.file, each.line) for each in result.findings[:1])
+        first = result.findings[0]
+        return result.operator, first.rule, None if first.rule in _AT_THE_COPY_OUT else (first.file, first.line)
     return result.operator, result.cause, result.reason.partition(": ")[0] * (result.cause is Cause.ERROR)
 
 

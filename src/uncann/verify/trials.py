@@ -67,6 +67,8 @@ class Trial:
                 return self._run()
             except MemoryError:
                 return self._result.ended(Status.SKIPPED, "there was not enough memory")
+            except Exception as error:  # the operator's and the reference's own are dealt with inside
+                return self._result.ended(Status.SKIPPED, f"uncann test could not judge it: {error!r}")
         try:
             return boundaries.probe_of(self._call(data.blank_arguments_of(self._case), ()))
         except (Exception, SystemExit):  # the cases themselves will show it

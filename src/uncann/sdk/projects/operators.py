@@ -41,6 +41,7 @@ class ProjectOperator(Operator):
         self.dtypes = definition.combinations
         self.attributes = {each.name: None if each.is_required else each.default for each in definition.attributes}
         self.reference, self.tolerance, self.input_range, self.nonfinite = None, {}, {}, None
+        self.attribute_values = {}
 
     __eq__, __hash__ = object.__eq__, object.__hash__
 
@@ -67,7 +68,7 @@ class ProjectOperator(Operator):
                 "a call on arrays needs shape inference, and outputs that are not dynamic; use aclnn"
             )
 
-    def attribute_values(self, given: Mapping[str, Any]) -> list[Any]:
+    def checked_attributes(self, given: Mapping[str, Any]) -> list[Any]:
         return [_value(each, given) for each in self.definition.attributes]
 
     def run(self, *arrays: Any, **attributes: Any) -> Outcome:
@@ -90,7 +91,7 @@ class ProjectOperator(Operator):
             [_described(parameter, each) for each in members]
             for parameter, members in zip(definition.inputs, placed, strict=True)
         ]
-        request = Request(definition, self.chip, inputs, [], self.attribute_values(attributes))
+        request = Request(definition, self.chip, inputs, [], self.checked_attributes(attributes))
         request = self._with_outputs(request, shapes)
 
         library, given_inputs = (

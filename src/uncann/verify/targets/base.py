@@ -58,6 +58,7 @@ class Scope(NamedTuple):
     largest: int | None = None  # if None, the sizes follow from the kernel's own tiling
     nonfinite: bool | None = None
     lists: Sequence[str] = ()  # the inputs that are lists of tensors
+    notes: Sequence[str] = ()
 
 
 class Target(ABC):

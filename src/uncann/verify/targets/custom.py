@@ -132,15 +132,21 @@ class Custom(Generable):
             raise UncannValueError(f"{self.name} needs its attribute {missing[0]!r}; give --attr {missing[0]}=VALUE")
         defaults = self._operator.attributes
         usual = [defaults, *({**defaults, name: not value} for name, value in defaults.items() if type(value) is bool)]
+        declared = {name: list(values) for name, values in self._operator.attribute_values.items()}
+        declared |= self.claims.attributes
+        untried = [name for name, value in defaults.items() if name not in declared and type(value) is not bool]
         return Scope(
             self._operator.inputs,
             list(reversed(self._combinations)),
-            variants.variants(usual, self.claims.attributes, self._list_attributes()),
+            variants.variants(usual, declared, self._list_attributes()),
             ("strided", "transposed", "offset", "same"),
             self._range_of,
             self._accepts,
             nonfinite=self._operator.nonfinite,
             lists=self._lists,
+            notes=[
+                f"{name!r} was tried at its default alone; give others with --attr {name}=VALUE" for name in untried
+            ],
         )
 
 
@@ -169,7 +175,7 @@ class Project(Custom):
         self._project.check_callable(has_shapes=True)
         for case in cases:
             if case.is_generated:  # a value of the wrong type is then a mistake in the claims
-                self._project.attribute_values(case.arguments)
+                self._project.checked_attributes(case.arguments)
         for combination in dict.fromkeys(self._matching(case.arguments) for case in cases):
             if combination is not None:
                 self._project.prebuild(self._combinations[combination])

@@ -1,0 +1,2 @@
+def squared_error(x, target, scale):
+    return (x - target) ** 2 * scale
