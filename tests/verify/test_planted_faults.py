@@ -35,7 +35,10 @@ FAULTS = {
     ),
     "a rough result": (
         "sigmoid",
-        ("        outputs.enque(result)", "        asc.muls(result, result, 1.00001, count)\n        outputs.enque(result)"),
+        (
+            "        outputs.enque(result)",
+            "        asc.muls(result, result, 1.00001, count)\n        outputs.enque(result)",
+        ),
         ("rounding", 1, "a rounding error"),
     ),
     "<= for < on the vector path": (
@@ -76,7 +79,7 @@ FAULTS = {
     "a broadcast axis that is stepped along": (
         "pow2",
         ("0 if length == 1 else math.prod", "0 if length == 1 and axis == 0 else math.prod"),
-        ("checker", 2, "[out-of-bounds]"),
+        ("checker", 18, "[out-of-bounds]"),
     ),
 }
 

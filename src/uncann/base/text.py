@@ -8,9 +8,11 @@ from uncann.base.errors import UncannValueError
 
 
 def decoded(raw: bytes) -> str:
-    """UTF-8, UTF-16 with its mark, or else GBK. What fits none is kept as surrogates."""
+    """UTF-8, UTF-16, or else GBK. What fits none is kept as surrogates."""
     if raw[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
         return raw.decode("utf-16", "replace")
+    if len(raw) % 2 == 0 and len(raw) > 1 and (raw[0] == 0) != (raw[1] == 0):  # an ASCII letter in UTF-16
+        return raw.decode("utf-16-le" if raw[0] else "utf-16-be", "replace")
     # By the line, since files that have been through several editors mix the two.
     return "".join(map(_decoded_line, raw.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)))
 

@@ -79,7 +79,7 @@ class Case(NamedTuple):
     def size(self) -> int:
         if self.window is not None:
             return math.prod(stop - start for start, stop in self.window)
-        return max(map(math.prod, [*self.shapes, self.whole_shape or (0,)]))
+        return max(map(math.prod, self.shapes)) if (whole := self.whole_shape) is None else math.prod(whole)
 
     @property
     def memory(self) -> int:
@@ -91,7 +91,12 @@ class Case(NamedTuple):
             return whole if all(shape) or whole >= 2**56 else 0
 
         inputs = sum(count(each.shape) * (dtypes.BY_NAME[each.dtype].size + _INPUT_OVERHEAD) for each in self.tensors)
-        return inputs + _OUTPUT_BYTES * max(map(count, [*self.shapes, self.whole_shape or ()]))
+        outputs = [*self.shapes, self.whole_shape or ()]
+        # Expand's output has the shape that an argument gives, in which -1 keeps a length.
+        if isinstance(size := self.arguments.get("size"), list | tuple) and all(type(each) is int for each in size):
+            kept = (*[1] * len(size), *outputs[0])[-len(size) :]
+            outputs.append(tuple(own if each < 0 else each for each, own in zip(size, kept, strict=False)))
+        return inputs + _OUTPUT_BYTES * max(map(count, outputs))
 
     def within(self, window: str) -> "Case":
         """From the part of a name after its @."""
