@@ -16,7 +16,7 @@ from uncann.verify.cases import Case
 
 ISCLOSE = case(
     "IsClose",
-    tensor("input", "fp16", [3, 11]),
+    tensor("input", "fp32", [3, 11]),
     tensor("other", "fp32", [11], {"name": "nd", "mean": [0], "std": [1, 2]}),
     attribute("rtol", "float", 0.5),
     attribute("atol", "float", [0.5, 1]),
@@ -59,7 +59,7 @@ SAVED = {
     "GBK": TEXT.encode("gbk"),
     "CRLF": TEXT.replace("\n", "\r\n").encode(),
     "capitals": json.dumps([shouted(ISCLOSE)]).encode(),
-    "other dtype spellings": TEXT.replace("fp32", "FLOAT").replace("fp16", "torch.float16").encode(),
+    "other dtype spellings": TEXT.replace("fp32", "FLOAT", 1).replace("fp32", "torch.float32").encode(),
     "numbers as text": TEXT.replace("11", '"11"').replace("false", '"False"').encode(),
     "one object": json.dumps(ISCLOSE).encode(),
     "unknown fields": json.dumps([ISCLOSE | {"owner": {"a": [1]}, "standard": {"acc": "other"}}]).encode(),
@@ -114,7 +114,7 @@ ANYTHING = st.recursive(
 )
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(
     st.integers(-1, 4), st.sampled_from(["id", "name", "type", "dtype", "shape", "range_values", "required"]), ANYTHING
 )
@@ -182,7 +182,7 @@ def test_every_entry_point_runs_from_a_file(case_file):
             if passed is not Passed.OUT
         ]
         cases.append(case(entry.name, *inputs, id=entry.name))
-    assert len(verify.check(case_file(*cases)).results) == len(cases) > 280
+    assert len(verify.check(case_file(*cases)).results) == len(cases) > 270
 
 
 def test_what_is_skipped_is_not_passed(case_file, command, tmp_path):

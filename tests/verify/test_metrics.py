@@ -25,7 +25,7 @@ def test_the_standard_has_a_mean_and_a_maximum(errors, is_met):
 
 
 def test_a_perfectly_rounded_result_can_miss_the_standard():
-    exact = 1 / (1 + np.exp(-np.linspace(-20, 20, 2001)))
+    exact = 1 / (1 + np.exp(-np.linspace(-20, 20, 2001).astype(np.float16).astype(float)))
     measure = measured(exact.astype(np.float16), exact)
     assert (round(measure.mere, 4), round(measure.mare, 3)) == (0.0118, 0.227)
     assert (measure.wrong, measure.meets_standard, measure.is_standard_unmeetable) == (0, False, True)

@@ -9,7 +9,8 @@ from uncann.aicore.timeline import spans_of
 from uncann.aicore.writes import Write
 from uncann.verify.explanations import writers_of
 from uncann.verify.formats import Array, widened
-from uncann.verify.results import Bar
+from uncann.verify.metrics import Judgement
+from uncann.verify.results import Bar, Worst
 
 _SAMPLE, _STRETCHES, _BLOCKS, _BARS = 8192, 240, 2, 1200
 
@@ -19,13 +20,14 @@ def bucket_of(values: Array | float) -> Array:
     return np.asarray(np.rint(np.arcsinh(np.arcsinh(values)) * 40))
 
 
-def errors_by_input(first: Array, errors: Array) -> dict[int, float]:
-    """Both are flat."""
-    chosen = np.append(np.arange(min(errors.size, _SAMPLE)), errors.argmax())
-    chosen = chosen[np.argsort(errors[chosen], kind="stable")]
-    values = widened(first[chosen])
-    is_finite = np.isfinite(values)
-    return dict(zip(bucket_of(values[is_finite]).astype(int).tolist(), errors[chosen][is_finite].tolist(), strict=True))
+def errors_by_input(first: Array, judgement: Judgement) -> dict[int, Worst]:
+    """`first` is flat."""
+    errors, is_wrong = judgement.errors, judgement.is_wrong
+    chosen = np.r_[: min(errors.size, _SAMPLE), errors.argmax(), np.flatnonzero(is_wrong)[:_SAMPLE]]
+    chosen = chosen[np.isfinite(widened(first[chosen]))]
+    chosen = chosen[np.lexsort((errors[chosen], is_wrong[chosen]))]  # the last of a bucket is the one that stays
+    worst = zip(is_wrong[chosen].tolist(), errors[chosen].tolist(), strict=True)
+    return dict(zip(bucket_of(widened(first[chosen])).astype(int).tolist(), worst, strict=True))
 
 
 def strip_of(is_wrong: Array, writes: Sequence[Write]) -> list[tuple[float, int]]:

@@ -14,6 +14,7 @@ from uncann.verify.options import Options
 from uncann.verify.spelling import quoted
 from uncann.verify.targets import loading
 from uncann.verify.targets.base import Misfit, Refusal, Target
+from uncann.verify.targets.entry_points import Entry
 from uncann.verify.targets.loading import Found, Loader
 
 
@@ -24,6 +25,7 @@ class Plan:
     targets: dict[str, Target] = field(default_factory=dict)  # by a case's `operator`
     cases: list[Case] = field(default_factory=list)
     generator: Generator | None = None
+    notes: list[str] = field(default_factory=list)
 
 
 def plans_for(targets: list[Any], options: Options) -> list[Plan]:
@@ -77,6 +79,8 @@ def _of_file(given: Any, listed: list[Listed], loader: Loader, found: Found | No
             continue
         key, target = pair
         plan.targets[key] = target
+        if found is None and each.aclnn_name and not isinstance(target, Entry):
+            plan.notes.append(f"{quoted(each.aclnn_name)} is not built in, so {key} ran; give your own with --op")
         case = case._replace(operator=key, arguments={str(at): one.value for at, one in enumerate(each.given)})
         try:
             case = (

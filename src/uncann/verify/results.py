@@ -8,6 +8,8 @@ from typing import NamedTuple
 from uncann.aicore.findings import Finding
 from uncann.verify.metrics import Measure
 
+Worst = tuple[bool, float]  # whether an element is wrong, and its error in ULP
+
 
 class Status(StrEnum):
     PASSED = "passed"
@@ -38,7 +40,7 @@ class Bar(NamedTuple):
 class Pictures(NamedTuple):
     """What the HTML report draws. Internal."""
 
-    errors: Mapping[str, Mapping[int, float]] = {}  # for each dtype, the worst ULP in each bucket of the first input
+    errors: Mapping[str, Mapping[int, Worst]] = {}  # for each dtype and each bucket of the first input
     strip: Sequence[tuple[float, int]] = ()  # for each stretch of the output, the share that is wrong, and its core
     bars: Sequence[Bar] = ()
     timeline: str = ""

@@ -66,7 +66,7 @@ class _Run:
     def suite(self) -> Suite:
         plan, suite, started = self._plan, self._suite, time.monotonic()
         generator = None if plan.cases else plan.generator
-        suite.notes += generator.scope.notes if generator else ()
+        suite.notes += generator.scope.notes if generator else dict.fromkeys(plan.notes)
         self._progress("preparing", 0, 0)
         samples = plan.cases or (generator.samples() if generator else [])
         for key, target in plan.targets.items():

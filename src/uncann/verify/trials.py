@@ -155,7 +155,7 @@ class Trial:
         writes = [each for each in produced.report.writes if each.output == name] if produced.report else None
         first = next(iter(inputs.values()), output)
         if self._draws and dtype in FORMATS and first.shape == output.shape and output.size:
-            errors = {dtype: pictures.errors_by_input(first.reshape(-1), judgement.errors)}
+            errors = {dtype: pictures.errors_by_input(first.reshape(-1), judgement)}
             result.pictures = result.pictures._replace(errors={**errors, **result.pictures.errors})
         if not judgement.measure.wrong or result.status is Status.FAILED:
             return

@@ -5,7 +5,7 @@ from importlib import resources
 
 from uncann.verify.reports import plots, summary
 from uncann.verify.reports.markup import Markup, tag
-from uncann.verify.results import Failure, Report, Result, Status, Suite
+from uncann.verify.results import Failure, Report, Result, Status, Suite, Worst
 from uncann.verify.spelling import counted
 
 _MOST_CASES, _MOST_PLOTS = 200, 48
@@ -71,11 +71,11 @@ def _timeline(result: Result) -> Markup:
 
 
 def _error_plots(suite: Suite) -> Iterator[Markup]:
-    worst: dict[tuple[str, str], dict[int, float]] = {}
+    worst: dict[tuple[str, str], dict[int, Worst]] = {}
     for result in suite.results:
         for dtype, errors in result.pictures.errors.items():
             merged = worst.setdefault((result.operator, dtype), {})
-            merged |= {bucket: max(error, merged.get(bucket, 0)) for bucket, error in errors.items()}
+            merged |= {bucket: max(error, merged.get(bucket, error)) for bucket, error in errors.items()}
     bounds = {(result.operator, each.dtype): each.bound for result in suite.results for each in result.measures}
     for (operator, dtype), errors in worst.items():
         if errors:

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from uncann.aicore.pipes import PIPES
 from uncann.verify.pictures import bucket_of
 from uncann.verify.reports.markup import Markup, tag
-from uncann.verify.results import Bar
+from uncann.verify.results import Bar, Worst
 
 _WIDE, _LEFT = 960, 110
+_LARGEST = 1e6  # ULP
 _TICKS = (0, 1, 10, 1e3, 1e10, 1e38, 1e300)
 
 
@@ -24,11 +25,11 @@ def _rule(x1: float, y1: float, x2: float, y2: float, kind: str = "grid") -> Mar
     return tag("line", x1=x1, y1=y1, x2=x2, y2=y2, class_=kind)
 
 
-def errors(worst: Mapping[int, float], bound: float | None) -> Markup:
-    """Error against the first input. The top row is for a wrong NaN or infinity, and the bottom one for no error."""
+def errors(worst: Mapping[int, Worst], bound: float | None) -> Markup:
+    """Error against the first input. The top row is for what is off the scale, and the bottom one for no error."""
     width, height, left, top, bottom = 400, 210, 46, 12, 172
     low, high = min(worst) - 2, max(worst) + 2
-    largest = max(1, bound or 0, *(each for each in worst.values() if each < math.inf))
+    largest = max(1, bound or 0, *(each for _, each in worst.values() if each <= _LARGEST))
     decades = math.ceil(math.log10(largest) + 0.1)
 
     def x(bucket: float) -> float:
@@ -36,9 +37,10 @@ def errors(worst: Mapping[int, float], bound: float | None) -> Markup:
 
     def y(error: float) -> float:
         share = (math.log10(max(error, 0.01)) + 2) / (decades + 2)
-        return top if error == math.inf else bottom - share * (bottom - top - 14)
+        return top if error > _LARGEST else bottom - share * (bottom - top - 14)
 
-    parts = [_text(width / 2, height - 4, "first input"), _text(4, top + 4, "ULP", "start")]
+    parts = [_text(width / 2, height - 4, "first input"), _text(4, height - 4, "ULP", "start")]
+    parts += [_text(left - 4, top + 2, "more", "end")] * any(each > _LARGEST for _, each in worst.values())
     for power in range(-2, decades + 1, math.ceil((decades + 3) / 7)):
         label = "≤0.01" if power == -2 else f"{10.0**power:g}" if power < 4 else f"1e{power}"
         parts += [
@@ -51,9 +53,8 @@ def errors(worst: Mapping[int, float], bound: float | None) -> Markup:
             parts += [_rule(x(bucket), top, x(bucket), bottom), _text(x(bucket), bottom + 15, label)]
     if bound:
         parts.append(_rule(left, y(bound), width - 14, y(bound), "bound"))
-    for bucket, error in sorted(worst.items()):
-        is_beyond = error == math.inf or (bound is not None and error > bound)
-        parts.append(tag("circle", cx=x(bucket), cy=y(error), r=1.6, class_="wrong" if is_beyond else "point"))
+    for bucket, (is_wrong, error) in sorted(worst.items()):
+        parts.append(tag("circle", cx=x(bucket), cy=y(error), r=1.6, class_="wrong" if is_wrong else "point"))
     return _svg(width, height, "error in ULP against the first input", parts)
 
 

@@ -23,6 +23,7 @@ from uncann.verify.targets.functions import Reference
 
 _CODES = {dtype.name: int(code) for code, dtype in DTYPES.items()}
 _TENSORS = (Passed.TENSOR, Passed.MASK, Passed.UNUSED, Passed.IN_PLACE, Passed.LIST)
+_IN_PLACE_OF_NONE = {"alpha": 1, "value": 1, "rounding_mode": 0}
 _POISON = 0xA5
 
 
@@ -70,8 +71,9 @@ class Entry(Target):
             for (name, _, is_optional), own in zip(
                 used, OPERATORS[function].signature.parameters.values(), strict=False
             ):
-                if own.default not in (own.empty, None) and not is_optional:
-                    defaults[name] = own.default
+                default = _IN_PLACE_OF_NONE.get(own.name) if own.default is None else own.default
+                if default not in (own.empty, None) and not is_optional:
+                    defaults[name] = default
         return defaults
 
     def fit(self, given: Sequence[Given]) -> Arguments:
