@@ -22,6 +22,7 @@ from uncann.base.socs import Soc
 if TYPE_CHECKING:
     from uncann.aicore.allocators import TPipe
     from uncann.aicore.global_memory import Allocation, GlobalMemory
+    from uncann.aicore.replay.tracer import Tracer
     from uncann.aicore.unified_buffer import UnifiedBuffer
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
@@ -47,6 +48,7 @@ class Shared:
     memory: GlobalMemory
     scheduler: Scheduler
     allocations: Sequence[Allocation] = ()
+    tracer: Tracer | None = None  # while the kernel is being compiled
     epoch: int = 0  # how many SyncAll calls all cores have passed
     signals: dict[Hashable, dict[int, Any]] = field(default_factory=dict)  # between blocks; see barriers.py
     finished: set[int] = field(default_factory=set)
@@ -58,7 +60,7 @@ class Shared:
 class Core:
     def __init__(self, shared: Shared, block: int, ub: UnifiedBuffer, site: Site) -> None:
         self.shared, self.soc, self.findings = shared, shared.soc, shared.findings
-        self.block, self.ub = block, ub
+        self.block, self.ub, self.tracer = block, ub, shared.tracer
         self.site = site  # of the call that is running
         self.order = Ordering(len(shared.issued) - 1, shared.recorder.start_of(block))
         self._call_time = costs.cycles(self.soc, costs.CALL_CYCLES)
@@ -98,6 +100,10 @@ class Core:
         """A fault after which the model can go on, and does if the rule is ignored."""
         if rule not in self.findings.ignored:
             self.fault(rule, message)
+
+    def rule_out_replay(self, what: str) -> None:
+        if self.tracer:
+            self.tracer.refuse(self, f"is {what}, and only element-wise work can be fused; run it on the model")
 
     def at(self, site: Site) -> str:
         return site.seen_from(self.site)

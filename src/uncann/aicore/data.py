@@ -13,6 +13,7 @@ POISON = 0xFF  # fresh memory reads as NaN in every float type
 
 Bytes = NDArray[np.uint8]
 Doubts = NDArray[np.int32]
+Origins = NDArray[np.int64]  # see replay/labels.py
 
 
 def divide_up(dividend: int, divisor: int) -> int:
@@ -28,13 +29,14 @@ def align_up(number: int, multiple: int) -> int:
 class Data(NamedTuple):
     raw: Bytes
     doubts: Doubts | None = None  # one for each byte; None if all are sound
+    origins: Origins | None = None  # one for each byte, while a kernel is being compiled; None if all are constant
 
     @classmethod
-    def of_lanes(cls, values: NDArray[Any], lane_doubts: Doubts | None) -> "Data":
+    def of_lanes(cls, values: NDArray[Any], lane_doubts: Doubts | None, origins: Origins | None = None) -> "Data":
         raw = np.ascontiguousarray(values).reshape(-1).view(np.uint8)
         if lane_doubts is None or not lane_doubts.any():
-            return cls(raw)
-        return cls(raw, np.repeat(lane_doubts.reshape(-1), len(raw) // lane_doubts.size))
+            return cls(raw, None, origins)
+        return cls(raw, np.repeat(lane_doubts.reshape(-1), len(raw) // lane_doubts.size), origins)
 
     @classmethod
     def garbage(cls, size: int, doubt: int) -> "Data":
@@ -44,10 +46,15 @@ class Data(NamedTuple):
     def joined(cls, parts: "list[Data]") -> "Data":
         if len(parts) == 1:
             return parts[0]
-        raw = np.concatenate([part.raw for part in parts])
-        if all(part.doubts is None for part in parts):
-            return cls(raw)
-        return cls(raw, np.concatenate([part.all_doubts() for part in parts]))
+        raw, doubts, origins = np.concatenate([part.raw for part in parts]), None, None
+        if any(part.doubts is not None for part in parts):
+            doubts = np.concatenate([part.all_doubts() for part in parts])
+        if any(part.origins is not None for part in parts):
+            origins = np.concatenate([part.all_origins() for part in parts])
+        return cls(raw, doubts, origins)
+
+    def all_origins(self) -> Origins:
+        return np.zeros(len(self.raw), np.int64) if self.origins is None else self.origins
 
     def all_doubts(self) -> Doubts:
         return np.zeros(len(self.raw), np.int32) if self.doubts is None else self.doubts
@@ -62,7 +69,8 @@ class Data(NamedTuple):
         return np.where(worst, worst | ALL_BITS, worst)
 
     def taken(self, index: slice | NDArray[Any]) -> "Data":
-        return Data(self.raw[index], None if self.doubts is None else self.doubts[index])
+        raw, doubts, origins = self
+        return Data(raw[index], None if doubts is None else doubts[index], None if origins is None else origins[index])
 
     def lanes_taken(self, lanes: NDArray[Any], size: int) -> "Data":
         return self.taken(byte_index(lanes * size, size))
@@ -76,12 +84,12 @@ class Data(NamedTuple):
         return bits, np.where(affected, np.repeat(self.doubts | ALL_BITS, 8), 0)
 
     @classmethod
-    def packed(cls, bits: Bytes, doubts: Doubts | None) -> "Data":
+    def packed(cls, bits: Bytes, doubts: Doubts | None, origins: Origins | None = None) -> "Data":
         raw = np.packbits(bits, bitorder="little")
         if doubts is None:
-            return cls(raw)
+            return cls(raw, None, origins)
         causes = doubts.reshape(-1, 8).max(axis=1) & ~ALL_BITS
-        return cls(raw, causes | np.packbits(doubts != 0, bitorder="little"))
+        return cls(raw, causes | np.packbits(doubts != 0, bitorder="little"), origins)
 
 
 def byte_index(starts: NDArray[Any], size: int) -> NDArray[np.intp]:

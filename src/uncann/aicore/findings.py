@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Rule(StrEnum):
@@ -79,6 +79,11 @@ class Cause(NamedTuple):
 # Harmful causes have the larger numbers, so the maximum of several doubts is the one to report.
 ALL_BITS = 0xFF
 _HARMFUL = 1 << 30
+
+
+def is_harmful(doubts: Any) -> Any:
+    """For each of an array of doubts."""
+    return doubts >= _HARMFUL
 
 
 class Findings:

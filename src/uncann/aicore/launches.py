@@ -10,7 +10,7 @@ from uncann.aicore.findings import Finding, Findings, Rule, Severity, Site, Stop
 from uncann.aicore.global_memory import Allocation, GlobalMemory
 from uncann.aicore.outputs import check_outputs
 from uncann.aicore.scheduling import Scheduler
-from uncann.aicore.settings import Settings
+from uncann.aicore.settings import Settings, current
 from uncann.aicore.timeline import Recorder, Timeline
 from uncann.aicore.unified_buffer import UnifiedBuffer
 from uncann.aicore.writes import Write, writes_of
@@ -59,6 +59,16 @@ class KernelError(UncannError):
     def __init__(self, report: Report) -> None:
         super().__init__(report)
         self.report, self.findings = report, report.findings
+
+
+def published(report: Report) -> Report:
+    """Tell the journal of a launch, and raise if it failed."""
+    chosen = current()
+    failed = bool(report.errors or (chosen.strict and report.findings))
+    chosen.journal.launched(report, failed=failed)
+    if failed:
+        raise KernelError(report)
+    return report
 
 
 class Launch:

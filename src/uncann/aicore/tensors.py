@@ -88,9 +88,11 @@ class _Tensor:
     def get_value(self, index: int) -> Any:
         """One element, read by the scalar unit."""
         core, start = self._begin_scalar("GetValue", index)
-        value = scalars.decode(self._load(core, start, self.dtype.size), self.dtype)
+        data = self._load(core, start, self.dtype.size)
+        if core.tracer:
+            core.tracer.check_scalar(core, data)
         core.end()
-        return value
+        return scalars.decode(data, self.dtype)
 
     def set_value(self, index: int, value: Any) -> None:
         """Write one element from the scalar unit."""
@@ -164,10 +166,13 @@ class GlobalTensor(_Tensor):
         return f"GlobalTensor({self._allocation.name}, {self.dtype}, byte {self.address})"
 
     def _load(self, core: Core, start: int, size: int) -> Data:
-        return core.shared.memory.read(core, self.allocation, start, size, self._end)
+        data = core.shared.memory.read(core, self.allocation, start, size, self._end)
+        return core.tracer.load(core, self.allocation, start, data) if core.tracer else data
 
     def _store(self, core: Core, start: int, data: Data, kind: str = "write") -> None:
         core.shared.memory.write(core, self.allocation, start, data, self._end, kind)
+        if core.tracer:
+            core.tracer.store(core, self.allocation, start, data, self.dtype)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from uncann.aicore.core import Core
-from uncann.aicore.data import BLOCK, POISON, Bytes, Data, Region, align_up
+from uncann.aicore.data import BLOCK, POISON, Bytes, Data, Doubts, Region, align_up
 from uncann.aicore.findings import Rule, Site
 from uncann.aicore.pipes import PIPES, Mark, Pipe, V
 from uncann.base.dtypes import DType
@@ -39,6 +39,7 @@ class UnifiedBuffer:
         self.size = size
         self.raw = np.empty(size, np.uint8)
         self.doubts = np.empty(size, np.int32)
+        self._origins = np.empty(0, np.int64)
         # By [writes][pipe]: each byte's last such instruction, and the last one for any byte.
         self._history = [[np.zeros(size, np.int32) for _ in PIPES] for _ in range(2)]
         self._newest = [[0] * len(PIPES) for _ in range(2)]
@@ -49,6 +50,7 @@ class UnifiedBuffer:
 
     def start_block(self, core: Core) -> None:
         self.raw.fill(POISON)
+        self._origins = np.zeros(self.size if core.tracer else 0, np.int64)
         self.doubts.fill(core.findings.doubt(Rule.UNINITIALIZED, core.site, "UB that no buffer covers"))
         self.release_all()
 
@@ -127,14 +129,18 @@ class UnifiedBuffer:
         if region.start == region.stop:
             return Data(self.raw[:0])
         doubts, raw = self.doubts, self.raw
-        if buffer.start <= region.start and region.stop <= buffer.stop:
+        if not (buffer.start <= region.start and region.stop <= buffer.stop):
+            # Lanes from outside are garbage whatever happens there, so they cannot race.
+            outside, doubt = self._overrun(core, buffer, region, "reads")
+            self.check_order(core, Region.pieces(region.addresses()[~outside], 1), False)
+            held: Doubts | None = np.where(outside, np.int32(doubt), doubts[region.where])
+        else:
             self.check_order(core, region, False)
-            doubts = doubts[region.where]
-            return Data(raw[region.where], doubts if np.count_nonzero(doubts) else None)
-        # Lanes from outside are garbage whatever happens there, so they cannot race.
-        outside, doubt = self._overrun(core, buffer, region, "reads")
-        self.check_order(core, Region.pieces(region.addresses()[~outside], 1), False)
-        return Data(raw[region.where], np.where(outside, np.int32(doubt), doubts[region.where]))
+            held = doubts[region.where]
+            held = held if np.count_nonzero(held) else None
+        return Data(
+            raw[region.where], held, core.tracer.note_read(core, self._origins[region.where]) if core.tracer else None
+        )
 
     def write(self, core: Core, buffer: Buffer, region: Region, data: Data) -> None:
         if region.start == region.stop:
@@ -144,6 +150,9 @@ class UnifiedBuffer:
             outside, doubt = self._overrun(core, buffer, region, "writes")
             doubts = np.where(outside, np.int32(doubt), data.all_doubts())
         self.check_order(core, region, True, data)
+        if core.tracer:
+            core.tracer.check_write(core, data)
+            self._origins[region.where] = 0 if data.origins is None else data.origins
         self.raw[region.where] = data.raw
         self.doubts[region.where] = 0 if doubts is None else doubts
         if buffer.is_queued and region.stop - region.start == len(data.raw):

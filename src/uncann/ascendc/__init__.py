@@ -55,6 +55,8 @@ from uncann.ascendc.calls import (
     printf,
     tiling_key_is,
 )
+from uncann.ascendc.compiled import CompiledKernel, CompileError
+from uncann.ascendc.compiled_operators import CompiledOperator
 from uncann.ascendc.kernels import Kernel, kernel
 from uncann.ascendc.operators import Operator, Outcome, Tiling, TilingContext, Tolerance, broadcast_shape, same_shape
 from uncann.base import dtypes as _dtypes
@@ -72,6 +74,9 @@ __all__ = [
     "BrcbRepeatParams",
     "CacheLine",
     "CacheMode",
+    "CompileError",
+    "CompiledKernel",
+    "CompiledOperator",
     "CopyRepeatParams",
     "DataCopyExtParams",
     "DataCopyPadExtParams",

@@ -1,5 +1,6 @@
 """The caller's arrays as global memory."""
 
+from collections.abc import Iterable, Mapping
 from types import SimpleNamespace
 from typing import Any
 
@@ -41,6 +42,22 @@ class Placed:
             if self.is_copy:
                 self._elements[...] = self._dense.reshape(self._elements.shape)
             self.library.note_write(self._array)
+
+
+def place_all(arguments: Iterable[tuple[str, Any]]) -> list[Any]:
+    """A raw launch's arguments, from their names and values, with the arrays `Placed`."""
+    views: dict[object, Placed] = {}
+
+    def place(name: str, argument: Any) -> Placed:
+        # A strided view is copied, and two copies of one would undo each other's writes.
+        placed = Placed(name, argument, Use.ARGUMENT)
+        return views.setdefault(placed.operand._replace(name="", owner=None), placed) if placed.is_copy else placed
+
+    return [place(name, each) if is_array(each) else each for name, each in arguments]
+
+
+def arrays_among(positional: Iterable[Any], named: Mapping[str, Any]) -> list[Placed]:
+    return [each for each in (*positional, *named.values()) if isinstance(each, Placed)]
 
 
 def _elements_of(operand: Operand) -> np.ndarray[Any, Any]:

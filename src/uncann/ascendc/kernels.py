@@ -7,11 +7,12 @@ from typing import Any
 
 from uncann.aicore import settings
 from uncann.aicore.findings import Site
-from uncann.aicore.global_memory import Use
-from uncann.aicore.launches import KernelError, Launch, Report
+from uncann.aicore.launches import Launch, Report, published
+from uncann.aicore.replay.tracer import Tracer
 from uncann.aicore.scalars import integer
 from uncann.aicore.tensors import GlobalTensor
-from uncann.ascendc.arguments import Placed, is_array
+from uncann.ascendc.arguments import Placed, arrays_among, is_array, place_all
+from uncann.ascendc.compiled import CompiledKernel
 from uncann.base.errors import UncannError, UncannTypeError
 
 
@@ -27,6 +28,7 @@ class Kernel:
             raise UncannTypeError(f"kernel: {function!r} is not a plain Python function")
         self.function, self.name = function, function.__name__
         self.signature = inspect.signature(function)
+        self.site = Site(function.__code__.co_filename, function.__code__.co_firstlineno)
         functools.update_wrapper(self, function)
 
     def __getitem__(self, block_dim: int) -> Callable[..., Report]:
@@ -39,36 +41,54 @@ class Kernel:
     def __repr__(self) -> str:
         return f"<kernel {self.name}{self.signature}>"
 
+    def compile(self, block_dim: int, /, *positional: Any, **keywords: Any) -> CompiledKernel:
+        """Launch it once, with every check, and return a function of its arrays that does the same as fused loops.
+
+        A kernel that is not element-wise raises CompileError with the line, and the arrays are left as they were.
+        """
+        arguments, named = self._placed(positional, keywords)
+        pairs = (*zip(self._names_for(positional), positional, strict=False), *keywords.items())
+        return CompiledKernel(self, block_dim, arguments, named, [name for name, each in pairs if is_array(each)])
+
     def _launch_raw(self, block_dim: int, /, *positional: Any, **keywords: Any) -> Report:
+        arguments, named = self._placed(positional, keywords)
+        return self.launch(block_dim, arguments, named)
+
+    def _names_for(self, positional: Sequence[Any]) -> list[str]:
+        names = [name for name, each in self.signature.parameters.items() if each.kind < each.VAR_POSITIONAL]
+        return names + [f"argument {at}" for at in range(len(names), len(positional))]
+
+    def _placed(self, positional: Sequence[Any], keywords: Mapping[str, Any]) -> tuple[list[Any], dict[str, Any]]:
         try:
             self.signature.bind(*positional, **keywords)
         except TypeError as error:
             raise UncannTypeError(f"{self.name}: {error}; the parameters are {self.signature}") from None
-        names = [name for name, each in self.signature.parameters.items() if each.kind < each.VAR_POSITIONAL]
-        names += [f"argument {at}" for at in range(len(names), len(positional))]
-
-        views: dict[object, Placed] = {}
-
-        def place(name: str, argument: Any) -> Any:
-            if not is_array(argument):
-                return argument
-            # A strided view is copied, and two copies of one would undo each other's writes.
-            placed = Placed(name, argument, Use.ARGUMENT)
-            return views.setdefault(placed.operand._replace(name="", owner=None), placed) if placed.is_copy else placed
-
         try:
-            placed = [place(name, argument) for name, argument in zip(names, positional, strict=False)]
-            named = {name: place(name, argument) for name, argument in keywords.items()}
+            placed = place_all([*zip(self._names_for(positional), positional, strict=False), *keywords.items()])
         except UncannError as error:
             raise error.within(self.name) from None
-        return self.launch(block_dim, placed, named)
+        return placed[: len(positional)], dict(zip(keywords, placed[len(positional) :], strict=True))
 
     def launch(
         self, block_dim: int, positional: Sequence[Any], named: Mapping[str, Any], tiling_key: int = 0
     ) -> Report:
         """Internal: the arrays among the arguments are already `Placed`."""
-        chosen, code = settings.current(), self.function.__code__
-        arrays = [each for each in (*positional, *named.values()) if isinstance(each, Placed)]
+        try:
+            report = self.run_on_model(block_dim, positional, named, tiling_key)
+        finally:
+            for array in arrays_among(positional, named):
+                array.write_back()
+        return published(report)
+
+    def run_on_model(
+        self,
+        block_dim: int,
+        positional: Sequence[Any],
+        named: Mapping[str, Any],
+        key: int,
+        tracer: Tracer | None = None,
+    ) -> Report:
+        """Internal."""
 
         def pointer(argument: Any) -> Any:
             return GlobalTensor._over(argument.allocation) if isinstance(argument, Placed) else argument
@@ -76,18 +96,11 @@ class Kernel:
         def run_block() -> None:
             self.function(*map(pointer, positional), **{name: pointer(each) for name, each in named.items()})
 
-        site = Site(code.co_filename, code.co_firstlineno)
-        launch = Launch(self.name, site, chosen, integer(f"{self.name}: block_dim", block_dim, None), tiling_key)
-        try:
-            report = launch.run(run_block, [array.allocation for array in arrays])
-        finally:
-            for array in arrays:
-                array.write_back()
-        failed = bool(report.errors or (chosen.strict and report.findings))
-        chosen.journal.launched(report, failed=failed)
-        if failed:
-            raise KernelError(report)
-        return report
+        launch = Launch(
+            self.name, self.site, settings.current(), integer(f"{self.name}: block_dim", block_dim, None), key
+        )
+        launch.shared.tracer = tracer
+        return launch.run(run_block, [array.allocation for array in arrays_among(positional, named)])
 
 
 def kernel(function: Callable[..., object]) -> Kernel:

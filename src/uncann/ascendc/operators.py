@@ -13,6 +13,7 @@ from uncann.aicore.launches import KernelError, Report
 from uncann.aicore.scalars import integer
 from uncann.aicore.tensors import element_type
 from uncann.ascendc.arguments import Placed
+from uncann.ascendc.compiled_operators import CompiledOperator, Replays
 from uncann.ascendc.kernels import Kernel
 from uncann.base import dtypes
 from uncann.base.dtypes import DType
@@ -141,6 +142,23 @@ class Operator:
 
     def run(self, *arrays: Any, **attributes: Any) -> Outcome:
         """The outputs, with the launch's report and the tiling."""
+        return self.run_through(self.kernel.launch, arrays, attributes)
+
+    def compile(self, *arrays: Any, **attributes: Any) -> CompiledOperator:
+        """The operator as fused loops, with these attributes as its defaults.
+
+        Each new set of shapes, dtypes and attributes first runs once on the model: at once for `arrays`, if they
+        are given. A kernel that is not element-wise raises CompileError with the line.
+        """
+        compiled = CompiledOperator(self, vars(self).setdefault("_replays", Replays()), attributes)
+        if arrays:
+            compiled(*arrays)
+        return compiled
+
+    def run_through(
+        self, launch: Callable[..., Report], arrays: Sequence[Any], attributes: Mapping[str, Any]
+    ) -> Outcome:
+        """Internal: `launch` stands in for the kernel's."""
         try:
             inputs, context = self._check(arrays, attributes)
         except UncannError as error:
@@ -161,7 +179,7 @@ class Operator:
             space = np.full(integer("workspace_bytes", tiling.workspace_bytes), POISON, np.uint8)
             arguments = [*inputs, *outputs, Placed("workspace", space, Use.WORKSPACE), tiling.data]
             try:
-                report = self.kernel.launch(tiling.block_dim, arguments, {}, tiling.key)
+                report = launch(tiling.block_dim, arguments, {}, tiling.key)
             except KernelError as error:
                 error.add_note(f"{self.name} on the shapes {context.input_shapes}, with {tiling}")
                 error.outputs = tuple(map(library.finish, memories, context.output_dtypes))

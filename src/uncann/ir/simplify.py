@@ -14,6 +14,11 @@ def simplify(graph: Graph) -> Graph:
     return rewrite(graph, _simplify)
 
 
+def simplify_casts(graph: Graph) -> Graph:
+    """The part of `simplify` that changes no bit of any number."""
+    return rewrite(graph, lambda value: _simplify_cast(value) if value.op is Op.CAST else value)
+
+
 def _inline(value: Value) -> Value:
     if isinstance(value.attribute, Composite):
         return cast(value.attribute.body(*value.operands), value.dtype)

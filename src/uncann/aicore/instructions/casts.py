@@ -17,7 +17,7 @@ from uncann.base import dtypes
 from uncann.base.dtypes import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, INT8, INT16, INT32, INT64, UINT8, DType
 from uncann.base.socs import Family
 from uncann.ir.expansions.casts import fit_float64
-from uncann.ir.values import Value, bitcast, bits_of, cast, is_nan, round_even, select
+from uncann.ir.values import Value, bitcast, bits_of, cast, ceil, copy_sign, floor, is_nan, round_even, select, trunc
 
 NONE, RINT, FLOOR, CEIL, ROUND, TRUNC, ODD = RoundMode
 _FIVE = (RINT, FLOOR, CEIL, ROUND, TRUNC)
@@ -46,10 +46,10 @@ def conversion(value: Value, *rest: Any) -> Value:
     *scale, target, mode = rest
     if scale:
         return cast(value, FLOAT64) * cast(scale[0], FLOAT64)
-    if target.is_float and mode is NONE:
+    if target.is_float and (mode is NONE or (mode is RINT and target is not value.dtype)):
         return value  # storing it rounds to nearest
     if target.is_float and target is not value.dtype:
-        return _to_float(cast(fit_float64(value), FLOAT64), target, mode)
+        return _to_float(value if value.dtype.is_float else cast(fit_float64(value), FLOAT64), target, mode)
     if value.dtype.is_float:
         value = _to_whole(value, mode)
     if target is INT4 or (not value.dtype.is_float and target.size < value.dtype.size):
@@ -59,19 +59,16 @@ def conversion(value: Value, *rest: Any) -> Value:
 
 
 def _to_whole(value: Value, mode: RoundMode) -> Value:
-    magnitude, is_negative = abs(value), value < 0
-    nearest = round_even(magnitude)
-    below = select(nearest > magnitude, nearest - 1, nearest)
-    above = select(nearest < magnitude, nearest + 1, nearest)
-    whole = _directed(mode, is_negative, below, nearest, above, magnitude - below == 0.5)
-    return bitcast(bits_of(whole) | (bits_of(value) ^ bits_of(magnitude)), value.dtype)
+    if mode is ROUND:
+        return select(abs(value - trunc(value)) == 0.5, trunc(value) + copy_sign(1, value), round_even(value))
+    return {FLOOR: floor, CEIL: ceil, TRUNC: trunc}.get(mode, round_even)(value)
 
 
 def _to_float(exact: Value, target: DType, mode: RoundMode) -> Value:
     nearest = bits_of(cast(exact, target))
 
     def magnitude_of(bits: Value) -> Value:
-        return abs(cast(bitcast(bits, target), FLOAT64))
+        return abs(cast(bitcast(bits, target), exact.dtype))
 
     # Within one sign, bits are ordered like magnitudes, so a neighbour is one step away.
     magnitude = abs(exact)
@@ -120,17 +117,25 @@ def run(core: Core, instruction: Instruction, dst: Any, src: Any, mode: RoundMod
     written, read = lanes.region(dst, 0), lanes.region(src, 1)
     check_overlap(core, lanes, written, read, (target.bits // 8, source.bits // 8))
     data = src.read(core, read)
+    if INT4 in (source, target):
+        core.rule_out_replay("on pairs of int4")
     if source is INT4:
         nibbles = np.stack([data.raw << 4, data.raw], axis=1).view(np.int8) >> 4
         data = Data(nibbles.view(np.uint8).reshape(-1), None if data.doubts is None else np.repeat(data.doubts, 2))
-    operands = [(data.raw, INT8 if source is INT4 else source, False)]
+    given = [(data, INT8 if source is INT4 else source)]
     if (source, target) == (INT32, FLOAT16):
         if core.deq_scale is None:
             core.fault(Rule.UNSUPPORTED, "Cast from int32 to float16 multiplies by a scale; call SetDeqScale first")
-        operands.append((scalars.encode("scale", core.deq_scale, FLOAT16).raw, FLOAT16, True))
+        given.append((scalars.encode("scale", core.deq_scale, FLOAT16), FLOAT16))
 
+    operands = [(each.raw, dtype, at > 0) for at, (each, dtype) in enumerate(given)]
+    origins = (
+        core.tracer.computed(core, instruction.meaning, given, target, lanes.count, target, mode)
+        if core.tracer
+        else None
+    )
     raw = evaluate(instruction.meaning, operands, INT8 if target is INT4 else target, lanes.count, target, mode)
-    result = Data.of_lanes(raw, data.lane_doubts(source.size))
+    result = Data.of_lanes(raw, data.lane_doubts(source.size), origins)
     if target is INT4:
         result = Data((raw[::2] & 0xF | raw[1::2] << 4).astype(np.uint8), result.lane_doubts(2))
     dst.write(core, written, result)

@@ -78,6 +78,7 @@ def _store(core: Core, dst: GlobalTensor, data: Data, size: int, pitch: int) -> 
 
 
 def _combine(core: Core, dst: GlobalTensor, address: int, data: Data, kind: str, dtype: DType) -> None:
+    core.rule_out_replay("atomic here")
     size, raw = len(data.raw), data.raw.copy()
     old = core.shared.memory.peek(dst.allocation, address, size)
     combined = evaluate(ATOMICS[kind], [(old, dtype, False), (raw, dtype, False)], dtype, size // dtype.size)

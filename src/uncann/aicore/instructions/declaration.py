@@ -19,7 +19,7 @@ from uncann.base.dtypes import BFLOAT16, FLOAT16, DType, computed_in
 from uncann.base.socs import Family
 from uncann.engine.operands import Operand
 from uncann.engine.plans import Loop
-from uncann.ir.graph import capture, new_input
+from uncann.ir.graph import Graph, capture, new_input
 from uncann.ir.simplify import simplify
 from uncann.ir.values import Value, cast
 
@@ -74,16 +74,23 @@ class Instruction:
 
 
 @functools.cache
+def graph_of(
+    meaning: Callable[..., Value], inputs: tuple[DType, ...], result: DType, modes: tuple[Hashable, ...]
+) -> Graph:
+    values = list(map(new_input, inputs))
+    answer = meaning(*(cast(value, computed_in(value.dtype)) for value in values), *modes)
+    return simplify(capture(values, [cast(answer, result)]))
+
+
+@functools.cache
 def _compiled(
     meaning: Callable[..., Value], inputs: tuple[tuple[DType, bool], ...], result: DType, modes: tuple[Hashable, ...]
 ) -> Launch:
-    values = [new_input(dtype) for dtype, _ in inputs]
-    answer = meaning(*(cast(value, computed_in(value.dtype)) for value in values), *modes)
     operands = [
         Operand("", dtype, (2,), (0 if is_scalar else dtype.size,), 0, None)
         for dtype, is_scalar in (*inputs, (result, False))
     ]
-    return Loop(simplify(capture(values, [cast(answer, result)])), operands).compile()
+    return Loop(graph_of(meaning, tuple(dtype for dtype, _ in inputs), result, modes), operands).compile()
 
 
 def evaluate(

@@ -71,19 +71,25 @@ def _compute_lanes(
 ) -> None:
     dst, written = target
     read = [(tensor.read(core, region), tensor.dtype) for tensor, region in inputs]
-    operands = [(data.raw, dtype, False) for data, dtype in read]
+    operands, given = [(data.raw, dtype, False) for data, dtype in read], list(read)
     doubts = worst_of(*(data.lane_doubts(dtype.size) for data, dtype in read))
     if scalar is not None:
-        operands.append((scalar.raw, read[0][1] if read else dst.dtype, True))
+        given.append((scalar, read[0][1] if read else dst.dtype))
+        operands.append((scalar.raw, given[-1][1], True))
         if scalar.doubts is not None:
             doubts = worst_of(doubts, np.full(count, scalar.doubts[0]))
-    if doubts is not None and not dst.dtype.is_float and _gives_zero(instruction.name, inputs, scalar):
-        doubts = None
-    raw = evaluate(instruction.meaning, operands, dst.dtype, count)
-    if doubts is not None and instruction.name in ("And", "Or", "Not"):
-        dst.write(core, written, Data(raw, _bit_doubts(instruction.name, [data for data, _ in read])))
+    raw, tracer = evaluate(instruction.meaning, operands, dst.dtype, count), core.tracer
+    if instruction.name in ("And", "Or", "Not"):
+        sources = [data for data, _ in read]
+        origins = tracer.logical(core, instruction.meaning, sources, dst.dtype) if tracer else None
+        result = Data(raw, None if doubts is None else _bit_doubts(instruction.name, sources), origins)
+    elif doubts is not None and not dst.dtype.is_float and _gives_zero(instruction.name, inputs, scalar):
+        result = Data(raw, None, tracer.constants(core, len(raw)) if tracer else None)
     else:
-        dst.write(core, written, Data.of_lanes(raw, doubts))
+        result = Data.of_lanes(
+            raw, doubts, tracer.computed(core, instruction.meaning, given, dst.dtype, count) if tracer else None
+        )
+    dst.write(core, written, result)
 
 
 def _gives_zero(name: str, inputs: Sequence[tuple[LocalTensor, Region]], scalar: Data | None) -> bool:

@@ -42,8 +42,10 @@ def _run(core: Core, instruction: Instruction, dst: Any, operands: dict[str, Any
             numbers = inputs[0].raw.view(to_numpy_dtype(dtype)).astype(np.float64)
         _check_range(core, *instruction.specified_for, numbers, doubts)
 
+    typed = [(data, dtype) for data in inputs]
+    origins = core.tracer.computed(core, instruction.meaning, typed, dtype, count) if core.tracer else None
     spend_scratch(core, tmp, may_overlap=instruction.name in _MAY_OVERLAP, dst=dst.span(count * size), **regions)
-    dst.write(core, dst.span(count * size), Data.of_lanes(raw, doubts))
+    dst.write(core, dst.span(count * size), Data.of_lanes(raw, doubts, origins))
     instruction.end(core, dtype, divide_up(count * size, REPEAT))
 
 

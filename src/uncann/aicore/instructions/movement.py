@@ -89,6 +89,7 @@ def gather(
 ) -> None:
     """In the repeat form, `count` is the mask."""
     dst = start(core, instruction, dst)
+    core.rule_out_replay("a gather")
     src, offsets, size = local(core, "src", src, dst.dtype), local(core, "offsets", offsets, UINT32), dst.dtype.size
     lanes = destination_lanes(core, dst.dtype, count, repeat_time, 1, dst_rep_stride)
     repeats, within = lanes.positions()
@@ -112,6 +113,7 @@ def gather_mask(
 ) -> int:
     """Returns how many elements were kept, where C++ has a last argument for that."""
     dst, params = start(core, instruction, dst), instance("params", params, GatherMaskParams)
+    core.rule_out_replay("a gather")
     src, size = local(core, "src", src, dst.dtype), dst.dtype.size
     width = within_ub(core, "mask", mask) if reduce_mode else REPEAT // size
     repeat_count = bounded(core, "repeatTimes", params.repeat_times, 0, 65535)

@@ -38,6 +38,7 @@ def _kind(instruction: Instruction) -> str:
 def _begin(core: Core, instruction: Instruction, dst: Any, src: Any, elements_aligned: int) -> tuple[Any, Any]:
     dtype = instance("src", src, LocalTensor).dtype
     instruction.begin(core, dtype)
+    core.rule_out_replay("a reduction")
     return local(core, "dst", dst, dtype, min(BLOCK, elements_aligned * dtype.size)), local(core, "src", src)
 
 

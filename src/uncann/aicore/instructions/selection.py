@@ -58,8 +58,12 @@ def compare(
     if is_scalar:
         scalar = scalars.encode("src1", src1, dtype)
         operands.append((scalar.raw, dtype, True))
+        inputs.append(scalar)
         doubts = worst_of(doubts, None if scalar.doubts is None else np.full(lanes.count, scalar.doubts[0]))
-    dst.write(core, written, Data.packed(evaluate(instruction.meaning, operands, BOOL, lanes.count, mode), doubts))
+    given = [(data, dtype) for data in inputs]
+    origins = core.tracer.computed(core, instruction.meaning, given, BOOL, lanes.count, mode) if core.tracer else None
+    bits = evaluate(instruction.meaning, operands, BOOL, lanes.count, mode)
+    dst.write(core, written, Data.packed(bits, doubts, origins))
     instruction.end(core, dtype, lanes.repeats)
 
 
@@ -101,7 +105,8 @@ def select(
     repeats, positions = lanes.positions()
     positions = positions if reuses_bits else repeats * lanes.width + positions
     mask_bytes = sel_mask.span(divide_up(int(positions.max(initial=-1)) + 1, 8))
-    bits, bit_doubts = sel_mask.read(core, mask_bytes).unpacked()
+    mask = sel_mask.read(core, mask_bytes)
+    bits, bit_doubts = mask.unpacked()
     picks = bits[positions]
     raw = evaluate(
         instruction.meaning,
@@ -114,5 +119,10 @@ def select(
         doubts = np.where(np.repeat(picks, size), chosen.all_doubts(), other.all_doubts())
     if bit_doubts is not None:
         doubts = worst_of(doubts, np.repeat(bit_doubts[positions], size))
-    dst.write(core, written, Data(raw, doubts))
+    origins = (
+        core.tracer.selected(core, instruction.meaning, mask, positions, (chosen, other), dtype)
+        if core.tracer
+        else None
+    )
+    dst.write(core, written, Data(raw, doubts, origins))
     instruction.end(core, dtype, lanes.repeats)

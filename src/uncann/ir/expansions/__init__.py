@@ -24,7 +24,7 @@ from uncann.ir.expansions.pairing import paired
 from uncann.ir.graph import Graph, rewrite
 from uncann.ir.values import Op, Value, cast
 
-__all__ = ["Conversions", "expand", "expand_paired"]
+__all__ = ["FUNCTIONS", "Conversions", "expand", "expand_paired"]
 
 _EXPANSIONS: dict[Op, Callable[..., Value]] = {
     Op.EXP: exponential.exp,
@@ -59,6 +59,7 @@ _EXPANSIONS: dict[Op, Callable[..., Value]] = {
     Op.FMOD: division.fmod,
     Op.QUOTIENT: division.quotient,
 }
+FUNCTIONS = frozenset(_EXPANSIONS)
 
 
 def expand(graph: Graph, conversions: Conversions) -> Graph:

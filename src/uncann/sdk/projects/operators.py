@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -70,6 +70,9 @@ class ProjectOperator(Operator):
 
     def checked_attributes(self, given: Mapping[str, Any]) -> list[Any]:
         return [_value(each, given) for each in self.definition.attributes]
+
+    def compile(self, *arrays: Any, **attributes: Any) -> NoReturn:
+        raise UncannTypeError(f"{self.name}: only a kernel in Python can be compiled; a C++ one can read memory unseen")
 
     def run(self, *arrays: Any, **attributes: Any) -> Outcome:
         return self.run_with(arrays, attributes, ())

@@ -1,0 +1,125 @@
+"""A custom operator that runs on the model once for each form of call, and as fused loops from then on."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Hashable, Mapping, Sequence
+from enum import Enum
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from uncann.aicore import settings
+from uncann.aicore.global_memory import Use
+from uncann.aicore.launches import Report
+from uncann.aicore.replay.programs import Program
+from uncann.ascendc.arguments import Placed
+from uncann.ascendc.compiled import record
+from uncann.base.dtypes import DType
+from uncann.base.errors import UncannError, UncannTypeError
+from uncann.engine import layout
+from uncann.engine.operands import Shape
+from uncann.interop import kinds
+
+if TYPE_CHECKING:
+    from uncann.ascendc.operators import Operator
+
+MAX_REPLAYS = 256
+
+
+class Replay(NamedTuple):
+    program: Program
+    input_strides: list[Shape]  # of dense inputs, which need no copy
+    outputs: list[tuple[str, DType, Shape, Shape]]  # with their strides
+
+
+class Replays:
+    """The ones that were used last."""
+
+    def __init__(self) -> None:
+        self._kept: dict[Hashable, Replay] = {}
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Replays, ()  # a copy of an operator starts with none
+
+    def get(self, key: Hashable) -> Replay | None:
+        with self._lock:
+            if (replay := self._kept.pop(key, None)) is not None:
+                self._kept[key] = replay
+            return replay
+
+    def add(self, key: Hashable, replay: Replay) -> None:
+        with self._lock:
+            self._kept[key] = replay
+            if len(self._kept) > MAX_REPLAYS:
+                del self._kept[next(iter(self._kept))]
+
+    def clear(self) -> None:
+        with self._lock:
+            self._kept.clear()
+
+
+def _key_of(name: str, value: Any) -> Hashable:
+    """By type and bits: 1, 1.0 and True differ, and so do the two zeros."""
+    if isinstance(value, np.ndarray | np.generic) and value.dtype != object:
+        return type(value).__name__, str(value.dtype), value.shape, value.tobytes()
+    if isinstance(value, list | tuple):
+        return type(value), *(_key_of(name, each) for each in value)
+    if isinstance(value, float):
+        return float, value.hex()
+    if value is None or isinstance(value, int | str | bytes | Enum | DType | np.dtype | type):
+        return type(value), value
+    raise UncannTypeError(f"{name!r} is of type {type(value).__name__}; allowed: numbers, text, and lists of them")
+
+
+class CompiledOperator:
+    """What `Operator.compile` returns. Call it as the operator is called."""
+
+    def __init__(self, operator: Operator, replays: Replays, attributes: Mapping[str, Any]) -> None:
+        self._operator, self._replays, self._attributes = operator, replays, dict(attributes)
+
+    def __repr__(self) -> str:
+        return f"<compiled operator {self._operator.name}>"
+
+    def cache_clear(self) -> None:
+        """Forget what has been compiled for this operator, and with it the Python state that was frozen."""
+        self._replays.clear()
+
+    def __call__(self, *arrays: Any, **attributes: Any) -> Any:
+        operator, attributes = self._operator, {**self._operator.attributes, **self._attributes, **attributes}
+        try:
+            libraries = [kinds.library_of(*pair) for pair in zip(operator.inputs, arrays, strict=False)]
+            operands = [each.read(*pair) for each, *pair in zip(libraries, operator.inputs, arrays, strict=False)]
+            named = tuple((name, _key_of(name, value)) for name, value in attributes.items())
+        except UncannError as error:
+            raise error.within(operator.name) from None
+        forms = tuple((operand.dtype, operand.shape) for operand in operands)
+        key = (operator.kernel, operator.tiling, settings.current().chip.name, len(arrays), forms, named)
+        if (replay := self._replays.get(key)) is None:
+            outputs = self._first_call(key, arrays, attributes)
+        else:
+            copies = [
+                None
+                if operand.strides == strides and not operand.byte_swapped
+                else Placed(operand.name, array, Use.INPUT)
+                for operand, array, strides in zip(operands, arrays, replay.input_strides, strict=True)
+            ]
+            library = max((kinds.ARRAYS, *libraries), key=lambda each: each.precedence)
+            made = [library.allocate(*output) for output in replay.outputs]
+            addresses = [
+                copy.allocation.address if copy else each.address for copy, each in zip(copies, operands, strict=True)
+            ]
+            replay.program.run([*addresses, *(operand.address for _, operand in made), 0])
+            outputs = tuple(library.finish(memory, operand.dtype) for memory, operand in made)
+        return outputs[0] if len(outputs) == 1 else outputs
+
+    def _first_call(self, key: Hashable, arrays: Sequence[Any], attributes: Mapping[str, Any]) -> tuple[Any, ...]:
+        def launch(block_dim: int, arguments: Sequence[Any], named: Mapping[str, Any], tiling_key: int) -> Report:
+            report, program = record(self._operator.kernel, block_dim, arguments, named, tiling_key)
+            forms = [(each.allocation.name, each.allocation.dtype, each.allocation.shape) for each in arguments[:-2]]
+            dense = [(name, dtype, shape, layout.dense_strides(shape, dtype.size)) for name, dtype, shape in forms]
+            self._replays.add(key, Replay(program, [each[3] for each in dense[: len(arrays)]], dense[len(arrays) :]))
+            return report
+
+        return self._operator.run_through(launch, arrays, attributes).outputs
