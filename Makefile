@@ -29,6 +29,7 @@ bench: .venv/with-bench torch
 	$(BIN)/python -m benchmarks.catalogue
 	$(BIN)/python -m benchmarks.fusion
 	$(BIN)/python -m benchmarks.kernels
+	$(BIN)/python -m benchmarks.replay
 	$(BIN)/python -m benchmarks.programs
 	$(BIN)/python -m benchmarks.testing
 

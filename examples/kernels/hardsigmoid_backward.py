@@ -1,4 +1,4 @@
-"""Lesson 3, HardsigmoidBackward: a prefetching loop, a UB budget, and a tail on the scalar unit.
+"""Lesson 3, HardsigmoidBackward: a prefetching loop, a UB budget, and a ragged tail on the scalar unit.
 
 The next tile is copied in before the current one is computed, so two input buffers are in use at once. With
 `buffers=1` in the tiling this kernel deadlocks, and the checker says where.
@@ -55,16 +55,18 @@ class Gradient:
 
     def process(self):
         full_tiles, tail = divmod(self.length, self.tile)
+        method = self.widened if self.dtype is asc.bfloat16 else self.vector
         if full_tiles:
             self.copy_in(0, self.tile)
         for index in range(full_tiles):
             if index + 1 < full_tiles:
                 self.copy_in(index + 1, self.tile)
-            self.compute(self.widened if self.dtype is asc.bfloat16 else self.vector, self.tile)
+            self.compute(method, self.tile)
             self.copy_out(index, self.tile)
         if tail:
             self.copy_in(full_tiles, tail)
-            self.compute(self.scalar, tail)
+            is_ragged = tail * self.dtype.size % asc.ONE_REPEAT_BYTE_SIZE  # Compare takes whole repeats only
+            self.compute(self.scalar if is_ragged else method, tail)
             self.copy_out(full_tiles, tail)
 
     def copy_in(self, index, count):

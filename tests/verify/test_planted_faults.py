@@ -44,7 +44,7 @@ FAULTS = {
     "<= for < on the vector path": (
         "hardsigmoid_backward",
         ("asc.CMPMODE.LT", "asc.CMPMODE.LE"),
-        ("structural", 128, "input = -3 or 3"),
+        ("structural", 64, "input = -3 or 3"),
     ),
     "<= for < on the scalar path": (
         "hardsigmoid_backward",
