@@ -92,6 +92,8 @@ class Writer:
 
     def do_select(self):
         dtype, mode = self.real(), self.pick(list(asc.SELMODE))
+        if self.chance.random() < 0.3:
+            asc.duplicate(self.tensor(2, dtype), self.pick(NUMBERS), 256)
         other = self.pick(NUMBERS) if mode is asc.SELMODE.VSEL_TENSOR_SCALAR_MODE else self.tensor(3, dtype)
         asc.select(
             self.tensor(0, dtype), self.tensor(1, asc.uint8), self.tensor(2, dtype), other, mode, *self.extent(dtype)

@@ -13,9 +13,11 @@ import numpy as np
 from uncann.aicore.data import Bytes
 from uncann.backends.cpu._launcher import MAX_OPERANDS
 from uncann.base.dtypes import BOOL, FLOAT32, UNSIGNED_OF_SIZE, DType
+from uncann.engine.operands import from_array
+from uncann.engine.plans import Loop
 from uncann.ir.expansions import FUNCTIONS
 from uncann.ir.graph import Graph, capture, new_input, substitute
-from uncann.ir.values import Op, Value, bitcast, bits_of, cast, constant
+from uncann.ir.values import Op, Value, bitcast, bits_of, cast, constant, select
 
 TABLE = -1  # the source that holds the launch's constants
 _ARITHMETIC = (Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.DIVIDE, Op.FMA)
@@ -56,6 +58,7 @@ class Formulas:
         self.table = bytearray()
         self._in_table: dict[bytes, int] = {}
         self._bits: dict[int, int] = {}  # of each literal, by its identity
+        self._choices: dict[int, tuple[Value, tuple[int, ...]]] = {}  # a condition, and the bits for false and true
         self._made: dict[Hashable, tuple[Value, Sequence[Value]]] = {}
 
     def _once(self, key: Hashable, make: Callable[..., Value], *operands: Value) -> Value:
@@ -75,12 +78,14 @@ class Formulas:
         lanes = np.ascontiguousarray(raw).view(f"u{dtype.size}").reshape(-1)
         is_uniform = len(lanes) == 1 or bool((lanes == lanes[0]).all())
         if is_uniform and is_literal:
-            bits = int(lanes[0])
-            self._bits[id(value := self._once(("constant", dtype, bits), lambda: _literal(bits, dtype)))] = bits
-            return Term(value, {})
+            return self._literal(int(lanes[0]), dtype)
         return self.read(
             Leaf(TABLE, dtype), Walk(self._stored(lanes.tobytes(), lanes.nbytes >= _WORTH_SHARING), dtype.size)
         )
+
+    def _literal(self, bits: int, dtype: DType) -> Term:
+        self._bits[id(value := self._once(("constant", dtype, bits), lambda: _constant(bits, dtype)))] = bits
+        return Term(value, {})
 
     def _stored(self, content: bytes, is_shared: bool) -> int:
         if content in self._in_table:
@@ -123,6 +128,11 @@ class Formulas:
 
     def instruction(self, graph: Graph, terms: Sequence[Term]) -> Term:
         """An instruction's own graph, with the same bits as when it is compiled alone."""
+        varying = [term for term in terms if id(term.value) not in self._bits]
+        if len(varying) == 1 and graph.output_dtypes != (BOOL,):
+            (only,) = varying
+            if choice := (only.value, (0, 1)) if only.value.dtype is BOOL else self._choices.get(id(only.value)):
+                return Term(self._between_two(graph, terms, *choice), only.walks)
 
         has_function, has_arithmetic = _contents(graph)
 
@@ -140,6 +150,20 @@ class Formulas:
             return self.read(Leaf(TABLE, dtype, ("number", bits)), Walk(start, 0))
 
         return self.applied(graph, make, *map(beyond_folding, terms))
+
+    def _between_two(self, graph: Graph, terms: Sequence[Term], condition: Value, two: tuple[int, ...]) -> Value:
+        """Kernels turn a mask into numbers by a Select and some casts. Those can be done now, on its two values."""
+        (dtype,) = graph.output_dtypes
+
+        def make(*values: Value) -> Value:
+            results = _evaluated(
+                graph, [(self._bits[id(each)],) * 2 if id(each) in self._bits else two for each in values]
+            )
+            arms = [constant(each, UNSIGNED_OF_SIZE[dtype.size]) for each in reversed(results)]
+            self._choices[id(value := bitcast(select(condition, *arms), dtype))] = condition, results
+            return value
+
+        return self._once(("two", graph), make, *(term.value for term in terms))
 
     def part(self, term: Term, shift: int, dtype: DType) -> Term:
         """As many bits as `dtype` has, from bit `shift` on. A bool is one bit."""
@@ -173,12 +197,21 @@ def _contents(graph: Graph) -> tuple[bool, bool]:
     return any(node.op in FUNCTIONS for node in graph.nodes), any(node.op in _ARITHMETIC for node in graph.nodes)
 
 
+def _evaluated(graph: Graph, inputs: Sequence[tuple[int, ...]]) -> tuple[int, ...]:
+    """On two elements, given and returned as bits."""
+    dtypes = (*graph.inputs, *graph.output_dtypes)
+    arrays = [np.array(bits, f"u{dtype.size}") for bits, dtype in zip([*inputs, (0, 0)], dtypes, strict=True)]
+    operands = [from_array("", array, dtype) for array, dtype in zip(arrays, dtypes, strict=True)]
+    Loop(graph, operands).compile().run(tuple(operand.address for operand in operands))
+    return tuple(arrays[-1].tolist())
+
+
 def _may_fold(bits: int, dtype: DType) -> bool:
     magnitude = bits & (1 << dtype.bits - 1) - 1
     return magnitude in (0, dtype.encode(1)) or magnitude >= dtype.infinity_bits
 
 
-def _literal(bits: int, dtype: DType) -> Value:
+def _constant(bits: int, dtype: DType) -> Value:
     if not dtype.is_float:
         return constant(bits, dtype)
     # bfloat16 is the upper half of a float32.

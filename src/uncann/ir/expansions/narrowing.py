@@ -59,6 +59,8 @@ def _widened_from(value: Value) -> Value | None:
 
 def _narrow_comparison(comparison: Value) -> Value:
     left, right = comparison.operands
+    if comparison.op is Op.EQUAL and left is right and (same := _widened_from(left)) is not None:
+        return bits_of(same) & (_SIGN - 1) <= same.dtype.infinity_bits
     mirrored = left.number is not None
     variable, limit = (right, left.number) if mirrored else (left, right.number)
     source = _widened_from(variable)
