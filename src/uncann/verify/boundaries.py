@@ -8,7 +8,7 @@ from uncann.base import dtypes
 from uncann.verify.targets.base import Produced
 
 _LADDER = [4096 * 4**step for step in range(6)]
-_LARGEST = 2**22
+_LARGEST, _PAST_16_BITS = 2**22, 2**16 + 1
 # A case's cost counts its scalar accesses, and nine for each instruction: the model takes about that much longer.
 _BUDGET, _INSTRUCTION_COST = 200_000, 9
 
@@ -62,26 +62,33 @@ def of_kernel(names: Iterable[str], probe: Callable[[int, int], Probe | None]) -
         is_settled = bool(seen) and found[:2] == seen[max(seen)][:2] and found.share > found.tile
         seen[length] = found
         limit = min(_BUDGET * (found.share or length // found.blocks + 1) // max(found.cost, 1), _LARGEST)
-        if is_settled:
+        if is_settled or 8 * found.cost > _BUDGET:
             break
     if not seen:
         return Lengths(sorted(_around([1, *_alignments(names, 8), 2048, 16384])), "its tiling could not be observed")
 
-    cores, tile = max(each.blocks for each in seen.values()), seen[max(seen)].tile
-    first = seen[min(seen)]
+    # A broken kernel may write nothing at a long length, which must not hide the long lengths.
+    cores = max(each.blocks for each in seen.values())
+    tile = next((each.tile for each in reversed(seen.values()) if each.tile), 0)
+    first, is_untiled = seen[min(seen)], all(each.tile == length for length, each in seen.items())
+    tile = first.tile if is_untiled else tile  # which would otherwise be the longest length tried
     edges = {1, *_alignments(names, min(cores, 64)), first.blocks * first.share, first.blocks * first.tile}
     edges |= {_first_with(blocks, seen, probe) for blocks in {2, 3, cores} if blocks <= cores}
     edges |= {tile, 2 * tile, cores * tile}
     wanted = _around(edges) | {2 * cores * tile + 1, 3 * cores * tile + tile // 2 + 3}
+    wanted |= {_PAST_16_BITS} if limit >= 2 * _PAST_16_BITS else set()
     # Some kernels keep the number of tiles and grow them, so the largest tile comes later still.
     if (growing := max((length for length, each in seen.items() if each.tile < tile), default=0)) > cores * tile:
         wanted.add(growing * tile // max(seen[growing].tile, 1) * 9 // 8 | 1)
     # A loop that takes every core past its first tile is worth a long wait.
     kept = {each for each in wanted if each <= max(limit, 4099) or (each == cores * tile + 1 <= 8 * limit)}
+    # The third tile is the first to use one of two buffers again. Whole tiles are the cheap way to reach it.
+    if max(kept) < 3 * cores * tile <= 3 * limit and not is_untiled:
+        kept.add(3 * cores * tile)
     kept = {each for each in kept if each <= _LARGEST + 1}
-    is_short = cores * tile + 1 not in kept
-    note = f"lengths stop at {max(kept):,} to save time, short of a full tile of {tile:,} on each of {cores} cores"
-    return Lengths(sorted(kept), note * is_short)
+    missed = "a full" if max(kept) <= cores * tile else "a third" if max(kept) <= 2 * cores * tile else ""
+    note = f"lengths stop at {max(kept):,} to save time, short of {missed} tile of {tile:,} on each of {cores} cores"
+    return Lengths(sorted(kept), note * (bool(missed) and not (is_untiled and missed == "a third")))
 
 
 def _first_with(blocks: int, seen: dict[int, Probe], probe: Callable[[int, int], Probe | None]) -> int:

@@ -17,6 +17,7 @@ from uncann.verify.spelling import quoted
 _TENSORS = ("tensor", "tensors", "tensor_tuple")
 _VALUES = ("attr", "attrs", "attr_tuple", "scalar", "scalars", "scalar_tuple")
 _TRUTHS = {"true": True, "false": False}
+_NOTHING = ("", "null", "none")
 _USUAL_RANGE = Fill("uniform", -5, 5)
 
 
@@ -26,6 +27,7 @@ class Given(NamedTuple):
     name: str
     value: Any  # a Tensor, a list, a plain value, or None if it is left out
     is_tensor: bool
+    is_output: bool = False  # which a tensor that is written in place is too
 
 
 class Listed(NamedTuple):
@@ -62,8 +64,13 @@ class _Fields:
             self.refuse(field, "a string")
         return (value or "").strip()
 
+    def has(self, field: str) -> bool:
+        """Files that have been through YAML or a spreadsheet spell null as a word."""
+        value = self[field]
+        return value.strip().lower() not in _NOTHING if isinstance(value, str) else bool(value)
+
     def truth(self, field: str) -> bool:
-        if (value := _number(self[field] or False)) not in (0, 1):
+        if (value := _number(self.has(field) and self[field])) not in (0, 1):
             self.refuse(field, "true or false")
         return bool(value)
 
@@ -95,7 +102,7 @@ def _case(fields: _Fields, name: str, run_seed: int) -> Listed:
         fields.refuse("inputs", "a list of the operator's arguments")
     seed = seed_for(run_seed, name if fields["default_seed"] is None else quoted(fields["default_seed"]))
     reasons = ["it asks for gradients, which are not tested"] * fields.truth("backward")
-    given = []
+    given, written = [], _outputs(fields)
     for at, each in enumerate(fields["inputs"]):
         parts = {f"inputs[{at}][{k}].": part for k, part in enumerate(each)} if isinstance(each, list) else None
         members = [
@@ -103,13 +110,24 @@ def _case(fields: _Fields, name: str, run_seed: int) -> Listed:
             for prefix, part in ({f"inputs[{at}].": each} if parts is None else parts).items()
         ]
         if parts is None:
-            given += [member for member in members if member]
+            given += [
+                member._replace(is_output=member.is_tensor and bool(written & {str(at), spelling.plain(member.name)}))
+                for member in members
+                if member
+            ]
         else:
             values = [member.value for member in members if member]
             flat = [item for value in values for item in (value if isinstance(value, list) else [value])]
             given.append(next(filter(None, members), Given("", None, False))._replace(value=flat))
     function, aclnn_name = fields.text("name"), fields.text("aclnn_name")
-    return Listed(name, function, aclnn_name, given, seed, bool(fields["expected_error_msg"]), next(iter(reasons), ""))
+    return Listed(name, function, aclnn_name, given, seed, fields.has("expected_error_msg"), next(iter(reasons), ""))
+
+
+def _outputs(fields: _Fields) -> set[str]:
+    """The indexes and names of the arguments that are written."""
+    said = fields["outputs"]
+    listed = said if isinstance(said, list) else said.split(",") if isinstance(said, str) else [said]
+    return {"out", *(spelling.plain(str(each)) for each in listed if isinstance(each, int | str))} - {""}
 
 
 def _argument(fields: _Fields, random: np.random.Generator, reasons: list[str]) -> Given | None:

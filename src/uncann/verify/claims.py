@@ -152,7 +152,14 @@ def _ranges(value: Any) -> dict[str, Range]:
 def _attributes(value: Any) -> dict[str, Any]:
     if not isinstance(value, Mapping) or any(isinstance(each, Mapping) for each in value.values()):
         _refuse("for each attribute's name a value, or a list of values to try")
-    return dict(value)
+    return {name: _plain(each) for name, each in value.items()}
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's numbers would not read back from a replay command."""
+    if isinstance(value, list | tuple):
+        return type(value)(map(_plain, value))
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def _truth(value: Any) -> bool:

@@ -15,6 +15,7 @@ Random = np.random.Generator
 _STEPS = [math.sqrt(each) % 1 for each in (2, 3, 7, 11, 13, 19, 23, 29)]
 _PLAIN = (0, 0, 0, 1, -1, 2, -2, 3, -3, 0.5, -0.5)
 _WIDTHS = (7, 8, 11, 15, 16, 24, 31, 32, 53)  # where an integer outgrows a narrower type, or a float's precision
+SWEEP = range(96, 122)  # lengths that hold a whole pool; there are enough to reach -2 and 2 in a pool of special values
 
 
 def arguments_of(case: Case) -> dict[str, Any]:
@@ -185,7 +186,7 @@ def _round(fill: Fill, name: str) -> Array:
 def _combined(tensors: Sequence[Tensor], random: Random) -> list[Array]:
     """The pools side by side, and then every pair from the first two in a random order."""
     pools = [_POOLS[fill.kind](fill, name) for name, _, fill in tensors]
-    across = len(pools[0])
+    across, most = len(pools[0]), max(math.prod(each.shape) for each in tensors)
     pairs, longest = random.permutation(math.prod(map(len, pools[:2]))), max(map(len, pools))
     made = []
     for position, (pool, tensor) in enumerate(zip(pools, tensors, strict=True)):
@@ -194,7 +195,9 @@ def _combined(tensors: Sequence[Tensor], random: Random) -> list[Array]:
             later = np.resize(pairs // across if position else pairs % across, count)
         else:
             later = random.integers(0, len(pool), count)
-        made.append(pool[np.concatenate([np.arange(longest) % len(pool), later])[:count]])
+        # A single element beside many takes the pool's values in turn, as the others' length grows.
+        first = (most - SWEEP.start) * (count == 1 and most in SWEEP)
+        made.append(pool[np.concatenate([(first + np.arange(longest)) % len(pool), later])[:count]])
     return made
 
 

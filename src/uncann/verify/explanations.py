@@ -11,7 +11,7 @@ from uncann.verify.metrics import Expected, Judgement
 from uncann.verify.results import Cause
 from uncann.verify.spelling import counted
 
-_SHOWN = 4
+_SHOWN, _MANY_ULP = 4, 64
 _DIGITS = {"float16": 5, "bfloat16": 4, "float32": 9}
 _NEAR = 2.0**-6  # no formula's rounding comes to more than this share of the result
 
@@ -55,14 +55,17 @@ class Explanation:
         for name, array in inputs.items():
             with contextlib.suppress(ValueError):  # then it is not read element by element
                 self._inputs[name] = np.broadcast_to(array, result.shape).reshape(-1)
-        self.first_wrong = tuple(map(int, np.unravel_index(self._wrong[0], self._shape)))
         with np.errstate(all="ignore"):
-            self.cause = self._cause()
+            self.cause, first = self._cause()
+        self.first_wrong = tuple(map(int, np.unravel_index(self._wrong[first], self._shape)))
 
-    def _cause(self) -> Cause:
+    def _cause(self) -> tuple[Cause, int]:
+        """With the first of the wrong elements that has that cause, which is the one to shrink to."""
         got, wanted = widened(self._got[self._wrong]), widened(self._wanted[self._wrong])
         inputs = [each[self._wrong] for each in self._inputs.values() if is_float(each.dtype)]
         distance, is_special = np.abs(got - wanted), ~np.isfinite(wanted)
+        if self._dtype in FORMATS:
+            is_special |= np.abs(wanted) > FORMATS[self._dtype].largest
         for each in inputs:
             size = np.abs(widened(each))
             is_special |= ~np.isfinite(size) | ((size > 0) & (size < FORMATS[each.dtype.name].smallest_normal))
@@ -70,13 +73,16 @@ class Explanation:
             form = FORMATS[self._dtype]
             # Where terms cancel, their rounding is large beside the result and small beside the terms.
             terms = np.fmax.reduce([np.ones_like(got), *(np.abs(widened(each)) for each in inputs)])
-            is_near = distance <= np.maximum(_NEAR * np.abs(wanted), np.minimum(terms, 16) * 2.0**-form.fraction_bits)
+            cancelled = np.where(np.isinf(terms), 0, np.minimum(terms, 16)) * 2.0**-form.fraction_bits
+            is_near = distance <= np.maximum(_NEAR * np.abs(wanted), cancelled)
             is_near = (is_near | (self._errors[self._wrong] <= 4)) & np.isfinite(self._errors[self._wrong])
         else:
             is_near = (distance <= np.maximum(2.0**-20 * np.abs(wanted), bool(inputs))) & (self._dtype != "bool")
         if is_near.all():
-            return Cause.ROUNDING
-        return Cause.SPECIAL_VALUES if (is_special | is_near).all() else Cause.STRUCTURAL
+            return Cause.ROUNDING, 0
+        if (is_special | is_near).all():
+            return Cause.SPECIAL_VALUES, int(is_near.argmin())
+        return Cause.STRUCTURAL, int((is_special | is_near).argmin())
 
     def details(self) -> Iterator[str]:
         worst = self._wrong[np.argsort(-self._errors[self._wrong], kind="stable")[:_SHOWN]]
@@ -89,6 +95,8 @@ class Explanation:
                 f"[{place}] is {_number(self._got[at])}, not {_number(wanted, self._dtype)}"
                 f"{f' ({self._errors[at]:.3g} ULP)' * bool(is_measured)}{f', for {given}' * bool(given)}"
             )
+        if self.cause is Cause.ROUNDING and self._dtype in FORMATS and self._errors[worst[0]] > _MANY_ULP:
+            yield "so many ULP come from terms that cancel, a narrower type, a rough constant or formula, or a clamp"
         yield from self.writers()
 
     def writers(self) -> Iterator[str]:
@@ -135,7 +143,7 @@ class Explanation:
         for name, each in self._inputs.items():
             values, everywhere = np.unique(widened(each[self._wrong])), np.unique(widened(each[:8192]))
             if len(values) <= min(_SHOWN, len(self._wrong) // 2, len(everywhere) // 4):
-                listed = " or ".join(_number(value, each.dtype.name) for value in values)
+                listed = " or ".join(_number(value + 0, each.dtype.name) for value in values)  # either zero is 0
                 ranked.append((len(values), f"{name} = {listed}"))
         if ranked:
             return f"every one has {' and '.join(text for _, text in sorted(ranked))}"

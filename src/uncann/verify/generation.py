@@ -10,6 +10,7 @@ from uncann.base.errors import UncannValueError
 from uncann.verify import spelling
 from uncann.verify.cases import Case, Fill, Tensor, seed_for
 from uncann.verify.claims import Range
+from uncann.verify.data import SWEEP
 from uncann.verify.formats import FORMATS, Shape
 from uncann.verify.targets.base import Generable
 
@@ -32,6 +33,7 @@ _BROADCASTS: list[tuple[Shape, Shape]] = [
     ((0, 5), (1, 5)),
 ]
 _LIST_LENGTH = 3
+_MOST_LEADING_AXES = 4
 
 
 class Recipe(NamedTuple):
@@ -57,7 +59,19 @@ class Generator:
         self._accepts = functools.cache(lambda a, b, variant: self.scope.accepts(a, b, self.scope.variants[variant]))
         declared = self._claims.shapes or self.scope.shapes
         self.only_shapes = declared and list(map(self._for_each_input, declared))
+        self._leading = self._leading_axes()
         self.combinations = self._claimed_combinations()
+
+    def _leading_axes(self) -> Shape:
+        """What goes before a length, for an operator that needs several axes."""
+        for count in range(0 if self.only_shapes else _MOST_LEADING_AXES + 1):
+            shapes, every = (((1,) * count + (4096 * self._multiple,)),) * self._count, range(len(self.scope.variants))
+            if any(self._accepts(each, shapes, at) for each in self.scope.combinations for at in every):
+                return (1,) * count
+        return ()
+
+    def _of_length(self, length: int) -> tuple[Shape, ...]:
+        return ((*self._leading, length),) * self._count
 
     def _for_each_input(self, given: tuple[Any, ...]) -> tuple[Any, ...]:
         if len(given) not in (1, self._count):
@@ -78,7 +92,10 @@ class Generator:
         return [each for each in related if set(each) <= wanted] or related
 
     def first_variant(self, combination: Combination) -> int | None:
-        tried = self.only_shapes or [(shape,) * self._count for shape in [(4096 * self._multiple,), *_SHAPES]]
+        tried = self.only_shapes or [
+            self._of_length(4096 * self._multiple),
+            *((each,) * self._count for each in _SHAPES),
+        ]
         every = range(len(self.scope.variants))
         return next((at for at in every if any(self._accepts(combination, shapes, at) for shapes in tried)), None)
 
@@ -93,7 +110,7 @@ class Generator:
         return chosen
 
     def plain_case(self, combination: Combination, size: int) -> Case:
-        shapes = ((-(-size // self._multiple) * self._multiple,),) * self._count
+        shapes = self._of_length(-(-size // self._multiple) * self._multiple)
         return self._case(Recipe(combination, shapes, self._usual, self.first_variant(combination) or 0))
 
     def samples(self) -> list[Case]:
@@ -137,7 +154,7 @@ class Generator:
         def flat(lengths: Iterable[int], data: str, variant: int = first) -> Iterator[Recipe]:
             for length in lengths:
                 for steps in {length // self._multiple or 1, -(-length // self._multiple)}:
-                    yield Recipe(combination, ((steps * self._multiple,),) * self._count, data, variant)
+                    yield Recipe(combination, self._of_length(steps * self._multiple), data, variant)
 
         yield from flat([1, 257], self._usual)
         yield from flat([4095], "special")
@@ -154,11 +171,27 @@ class Generator:
             yield from flat([257 if self._count == 1 else 4099], "round", variant)
         for shape in _SHAPES:
             yield Recipe(combination, (self._stretched(shape),) * self._count, self._usual, first)
+        yield from self._with_rows(combination, first, sizes)
+        yield from self._beside_one_element(combination, first)
         for layout in self.scope.layouts:
-            shapes = [self._stretched((19, 35))] * self._count
+            shapes = [self._stretched((*self._leading[1:], 19, 35))] * self._count
             yield Recipe(
                 combination, (*shapes[:-1], () if layout == "scalar" else shapes[-1]), self._usual, first, layout
             )
+
+    def _with_rows(self, combination: Combination, variant: int, sizes: Sequence[int]) -> Iterator[Recipe]:
+        """An operator that needs several axes may work along any of them."""
+        outer = (2,) * (len(self._leading) - 1)
+        for length in (each for each in sizes if self._leading and each <= 1025):
+            for shape, data in (((3, length), self._usual), ((length, 5), self._usual), ((3, length), "special")):
+                yield Recipe(combination, (self._stretched((*outer, *shape)),) * self._count, data, variant)
+
+    def _beside_one_element(self, combination: Combination, variant: int) -> Iterator[Recipe]:
+        """A single element usually has a path of its own, and one value says little about that."""
+        for position in range(self._count if self._count > 1 else 0):
+            for length in SWEEP if self._multiple == 1 else [self._multiple]:
+                shapes = tuple((1,) if at == position else (length,) for at in range(self._count))
+                yield Recipe(combination, shapes, "special", variant)
 
     def _broadcasts(self, combination: Combination, variant: int, pairs: list[tuple[Shape, Shape]]) -> Iterator[Recipe]:
         for pair in pairs if self._count > 1 else ():

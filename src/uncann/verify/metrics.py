@@ -62,9 +62,14 @@ class Judgement(NamedTuple):
 
 
 def _clipped(result: Array, exact: Array) -> tuple[Array, Array]:
-    """Infinity counts as the number that follows the largest, so that overflow is an ordinary rounding."""
+    """Infinity counts as the number that follows the largest, so that overflow is an ordinary rounding.
+
+    A finite result is measured against the true value, or one that saturates would always be 1 ULP off.
+    """
     beyond = np.ldexp(exact.dtype.type(1), FORMATS[result.dtype.name].greatest_exponent + 1)
-    return np.clip(widened(result, exact.dtype.type), -beyond, beyond), np.clip(exact, -beyond, beyond)
+    got = widened(result, exact.dtype.type)
+    is_kept = np.isfinite(got) & np.isfinite(exact)
+    return np.clip(got, -beyond, beyond), np.where(is_kept, exact, np.clip(exact, -beyond, beyond))
 
 
 def ulp_errors(result: Array, exact: Array, largest_term: Array | float = 0, signed_zeros: bool = True) -> Array:

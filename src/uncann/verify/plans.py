@@ -83,9 +83,8 @@ def _of_file(given: Any, listed: list[Listed], loader: Loader, found: Found | No
             plan.notes.append(f"{quoted(each.aclnn_name)} is not built in, so {key} ran; give your own with --op")
         case = case._replace(operator=key, arguments={str(at): one.value for at, one in enumerate(each.given)})
         try:
-            case = (
-                case._replace(skipped=each.skipped) if each.skipped else case._replace(arguments=target.fit(each.given))
-            )
+            fit = target.fit_refused if each.expects_refusal else target.fit
+            case = case._replace(skipped=each.skipped) if each.skipped else case._replace(arguments=fit(each.given))
         except Refusal as error:
             is_expected = each.expects_refusal and not isinstance(error, Misfit)
             case = case._replace(skipped=str(error), is_refused_as_expected=is_expected)

@@ -53,11 +53,22 @@ class _Patience:
 class _Run:
     def __init__(self, plan: Plan, options: Options, progress: Progress) -> None:
         self._plan, self._options, self._patience = plan, options, _Patience(options.timeout)
-        self._progress: Progress = lambda what, done, total: progress(f"{plan.name}: {what}", done, total)
+        self._show, self._shown = progress, (plan.name, 0, 0)
         self._suite = Suite(plan.name, list(dict.fromkeys(each.reference for each in plan.targets.values())))
         # A C++ kernel's crash is caught by its own signal handler. A replayed case may print, or stop in pdb.
         is_native = any(isinstance(each, Project) for each in plan.targets.values())
-        self._workers = Workers(options.jobs, self._work, captures=not options.cases, dumps_crashes=not is_native)
+        self._workers = Workers(
+            options.jobs,
+            self._work,
+            captures=not options.cases,
+            dumps_crashes=not is_native,
+            max_memory=options.max_memory,
+            while_waiting=lambda: progress(*self._shown),  # so that its clock moves during a long case
+        )
+
+    def _progress(self, what: str, done: int, total: int) -> None:
+        self._shown = f"{self._plan.name}: {what}", done, total
+        self._show(*self._shown)
 
     def _work(self, task: Task, allowed: float) -> Any:
         target = self._plan.targets[task.case.operator]
@@ -73,6 +84,7 @@ class _Run:
             target.prepare([case for case in samples if case.operator == key and not case.skipped])
         with self._workers:
             cases = generator.cases(self._lengths(generator)) if generator else plan.cases
+            self._progress("testing", 0, len(cases))
             suite.results = self._results(cases, reports_progress=True)
             self._explain(cases)
             launched = [pair for pair in zip(cases, suite.results, strict=True) if pair[1].tiling and not pair[1].cause]
@@ -134,9 +146,15 @@ class _Run:
         result: Result = done.answer
         if isinstance(lost := done.answer, Lost):
             result = self._blank(case).ended(Status.FAILED, lost.text, Cause.HANG if lost.has_hung else Cause.CRASH)
+        if result.status is Status.FAILED and case.is_generated:
+            result.details += [f"{name!r} is left out" for name in self._left_out(case)]
         result.seconds, result.printed = done.seconds, done.printed * (result.status is Status.FAILED)
         self._patience.learn(case.size, done.seconds, result.cause is Cause.HANG)
         return result
+
+    def _left_out(self, case: Case) -> list[str]:
+        inputs = self._plan.generator.scope.inputs if self._plan.generator else ()
+        return [name for name in inputs if case.arguments[name] is None]
 
     def _explain(self, cases: Sequence[Case]) -> None:
         groups: dict[Hashable, list[tuple[Case, Result]]] = {}

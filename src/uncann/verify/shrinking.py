@@ -1,6 +1,7 @@
 """The smallest part of a failing case that still fails in the same way."""
 
 import math
+import time
 from collections.abc import Callable, Hashable, Iterator
 
 from uncann.aicore.findings import Rule
@@ -8,7 +9,9 @@ from uncann.verify.cases import Case, Window
 from uncann.verify.results import Cause, Result, Status
 
 _TRIALS, _TRIALS_OF_A_HANG = 120, 4
+_SECONDS = 45
 _AT_THE_COPY_OUT = (Rule.UNWRITTEN_OUTPUT, Rule.UNINITIALIZED)  # their line varies with the length
+_BY_PLACE = (Cause.ERROR, Cause.CRASH)  # a hang is caught on any line of its loop
 _EVERY_LENGTH = 40  # failing is not monotonic in the length, so short ones are all tried
 
 
@@ -17,7 +20,7 @@ def manner(result: Result) -> Hashable:
     if result.cause is Cause.CHECKER:
         first = result.findings[0]
         return result.operator, first.rule, None if first.rule in _AT_THE_COPY_OUT else (first.file, first.line)
-    return result.operator, result.cause, result.reason.partition(": ")[0] * (result.cause is Cause.ERROR)
+    return result.operator, result.cause, result.reason.partition(": ")[0] * (result.cause in _BY_PLACE)
 
 
 def shrink(case: Case, result: Result, multiple: int, run: Callable[[Case], Result]) -> tuple[Case, Result]:
@@ -33,6 +36,8 @@ def shrink(case: Case, result: Result, multiple: int, run: Callable[[Case], Resu
         for axis in range(len(whole)):
             search.along(axis)
         search.around_first_wrong()
+    if search.is_late:
+        search.result.details.append(f"shrinking stopped after {_SECONDS} s, so a smaller case may fail too")
     return (search.case, search.result) if search.result is not result else (case, result)
 
 
@@ -40,6 +45,7 @@ class _Search:
     def __init__(self, case: Case, result: Result, multiple: int, run: Callable[[Case], Result]) -> None:
         self.case, self.result, self._multiple, self._run = case, result, multiple, run
         self._left, self._tried = _TRIALS_OF_A_HANG if result.cause is Cause.HANG else _TRIALS, set[Window]()
+        self._deadline, self.is_late = time.monotonic() + _SECONDS, False
 
     @property
     def _window(self) -> Window:
@@ -53,6 +59,9 @@ class _Search:
             or candidate.size >= self.case.size
             or candidate.size % self._multiple
         ):
+            return False
+        if time.monotonic() > self._deadline:
+            self.is_late = True
             return False
         self._left -= 1
         self._tried.add(window)

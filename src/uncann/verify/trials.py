@@ -11,7 +11,6 @@ from uncann.aicore import settings
 from uncann.aicore.findings import Rule, Severity
 from uncann.aicore.journal import SilentJournal
 from uncann.aicore.settings import Settings
-from uncann.base.errors import UncannError
 from uncann.verify import boundaries, data, metrics, pictures, spelling, workers
 from uncann.verify.cases import Case
 from uncann.verify.explanations import Explanation
@@ -120,7 +119,7 @@ class Trial:
 
     def _after(self, error: BaseException) -> Result:
         text = str(error) if isinstance(error, Refusal) else described(error)
-        if self._case.expects_refusal and isinstance(error, UncannError | ValueError | TypeError):
+        if self._case.expects_refusal and self._target.is_refusal(error):
             return self._result.ended(Status.PASSED, f"refused, as the case expects: {text}")
         if not isinstance(error, Refusal):
             self._result.details += getattr(error, "__notes__", ())
@@ -139,7 +138,9 @@ class Trial:
         if len(outputs) != len(expected):
             return f"it has {counted(len(outputs), 'output')}, and the reference has {len(expected)}"
         for name, output, wanted in zip(self._target.outputs, outputs, expected, strict=True):
-            if output.shape != wanted.values.shape:
+            # A user's reduction gives a number where its operator has one element.
+            is_number = wanted.dtype is None and wanted.values.shape == () and output.shape == (1,)
+            if output.shape != wanted.values.shape and not is_number:
                 return f"{name!r} has the shape {output.shape}, and the reference's has {wanted.values.shape}"
             if wanted.dtype is not None and output.dtype != wanted.dtype:
                 return f"{name!r} is {output.dtype}, and the reference's is {wanted.dtype}"

@@ -19,7 +19,9 @@ from typing import Any, NamedTuple, NoReturn, Self
 import uncann
 
 _BUILD_SECONDS = 300
-_PRINTED_BYTES = 2000
+_PRINTED_BYTES, _MOST_PRINTED_BYTES = 2000, 16 << 20
+_WATCH_SECONDS = 0.2
+_LEAST_BYTES = 512 << 20  # a worker's imports and the model's own records are not the case's
 _PR_SET_PDEATHSIG = 1
 _OWN = (os.path.dirname(uncann.__file__) + os.sep, os.path.dirname(os.__file__) + os.sep)
 
@@ -46,6 +48,15 @@ def allow_for_building() -> None:
         _to_parent.send(None)
 
 
+def _resident_bytes(process: int) -> int:
+    """0 where the system does not say."""
+    try:
+        with open(f"/proc/{process}/statm") as file:
+            return int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+    except OSError:
+        return 0
+
+
 class _Worker:
     def __init__(self, work: Callable[[Any, float], Any], captures: bool, dumps_crashes: bool) -> None:
         self.connection, own_end = Pipe()
@@ -60,6 +71,7 @@ class _Worker:
         if not self._process:
             self._serve(own_end, work, parent, captures, dumps_crashes)
         own_end.close()
+        self._inherited = _resident_bytes(parent)
 
     def _serve(self, end: Connection, work: Callable[..., Any], parent: int, captures: bool, dumps: bool) -> NoReturn:
         global _to_parent
@@ -105,12 +117,27 @@ class _Worker:
         printed = os.pread(self._printed.fileno(), _PRINTED_BYTES, max(size - _PRINTED_BYTES, 0))
         return Done(self.at, answer, printed.decode(errors="replace"), time.monotonic() - self.started)
 
-    def lost(self, has_hung: bool) -> Done:
-        if has_hung:
+    def drop_old_output(self) -> None:
+        """A loop that prints must not fill the disk."""
+        file = self._printed.fileno()
+        if (size := os.fstat(file).st_size) > _MOST_PRINTED_BYTES:
+            last = os.pread(file, _PRINTED_BYTES, size - _PRINTED_BYTES)
+            os.lseek(file, 0, os.SEEK_SET)  # which the worker shares
+            os.ftruncate(file, 0)
+            os.write(file, last)
+
+    @property
+    def memory(self) -> int:
+        return _resident_bytes(self._process) - self._inherited
+
+    def lost(self, has_hung: bool, *, has_outgrown: bool = False) -> Done:
+        if has_hung or has_outgrown:
             os.kill(self._process, signal.SIGUSR1)
             time.sleep(0.05)
         status = self.end()
-        if has_hung:
+        if has_outgrown:
+            text = "it was ended for taking over twice the memory limit; stop the growth, or raise --max-memory"
+        elif has_hung:
             text = f"it was still running after {self.allowed:.3g} s; end the loop, or raise --timeout"
         elif status < 0:
             text = f"the process was ended by a signal: {signal.strsignal(-status)}"
@@ -134,7 +161,17 @@ class _Worker:
 class Workers:
     """Each runs `work(task, seconds allowed)`. They inherit `work`, so only tasks and answers must pickle."""
 
-    def __init__(self, count: int, work: Callable[[Any, float], Any], *, captures: bool, dumps_crashes: bool) -> None:
+    def __init__(
+        self,
+        count: int,
+        work: Callable[[Any, float], Any],
+        *,
+        captures: bool,
+        dumps_crashes: bool,
+        max_memory: int,
+        while_waiting: Callable[[], object],
+    ) -> None:
+        self._most_bytes, self._while_waiting = max(2 * max_memory, _LEAST_BYTES), while_waiting
         self._count, self._new = count, functools.partial(_Worker, work, captures, dumps_crashes)
         self._idle: list[_Worker] = []
         self._busy: list[_Worker] = []
@@ -160,16 +197,20 @@ class Workers:
                 at, task = waiting.pop()
                 self._busy[-1].start(at, task, allowed(task))
             soonest = min(worker.deadline for worker in self._busy) - time.monotonic()
-            ready = wait([worker.connection for worker in self._busy], min(max(soonest, 0), 3600))
+            ready = wait([worker.connection for worker in self._busy], min(max(soonest, 0), _WATCH_SECONDS))
+            if not ready:
+                self._while_waiting()
             for worker in self._busy.copy():
                 if (done := self._outcome(worker, worker.connection in ready)) is not None:
                     self._busy.remove(worker)
                     worker.close() if isinstance(done.answer, Lost) else self._idle.append(worker)
                     yield done
 
-    @staticmethod
-    def _outcome(worker: _Worker, is_ready: bool) -> Done | None:
+    def _outcome(self, worker: _Worker, is_ready: bool) -> Done | None:
         if not is_ready:
+            worker.drop_old_output()
+            if worker.memory > self._most_bytes:
+                return worker.lost(has_hung=False, has_outgrown=True)
             is_late = time.monotonic() > worker.deadline and not worker.connection.poll()
             return worker.lost(has_hung=True) if is_late else None
         try:

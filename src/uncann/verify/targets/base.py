@@ -83,6 +83,14 @@ class Target(ABC):
     def bound(self, dtype: str) -> Bound:
         """For an output of that dtype."""
 
+    def fit_refused(self, given: Sequence[Given]) -> Arguments:
+        """For a case that expects an error, whose fault may be in its output."""
+        return self.fit(given)
+
+    def is_refusal(self, error: BaseException) -> bool:
+        """Whether an exception from `call` is the operator's check of its arguments, rather than its fault."""
+        return isinstance(error, UncannError | ValueError | TypeError)
+
     def prepare(self, cases: Sequence[Case]) -> None:  # noqa: B027
         """Do once what every worker would otherwise repeat."""
 
@@ -97,10 +105,21 @@ def _key(name: str) -> str:
     return "input" if plain(name) in ("self", "selfref") else plain(name)
 
 
+def without_outputs(parameters: Sequence[Parameter], given: Sequence[Given]) -> list[Given]:
+    """An output stays if it is written in place: it has an input's name, or a required input would be missing."""
+    keys, kept = {_key(each.name) for each in parameters}, list(given)
+    needed = sum(each.takes_tensor and each.is_required for each in parameters)
+    for at, each in reversed(list(enumerate(given))):
+        is_spare = sum(other.is_tensor for other in kept) > needed or plain(each.name) == "out"
+        if each.is_output and is_spare and _key(each.name) not in keys:
+            del kept[at]
+    return kept
+
+
 def bind(parameters: Sequence[Parameter], given: Sequence[Given], operator: str) -> dict[str, Any]:
     """By name where the names agree, and otherwise in order. Tensors go by name only if they all can."""
     by_key = {_key(each.name): each for each in parameters}
-    given = [each for each in given if not (plain(each.name) == "out" and "out" not in by_key)]
+    given = without_outputs(parameters, given)
     keys = [_key(each.name) for each in given if each.is_tensor]
     are_tensors_named = len(set(keys)) == len(keys) and set(keys) <= set(by_key)
 

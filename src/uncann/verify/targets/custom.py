@@ -1,5 +1,6 @@
 """A custom operator, in Python or from a C++ project, on the model of the AI Core."""
 
+import traceback
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ from uncann.aicore import settings
 from uncann.aicore.journal import SilentJournal
 from uncann.aicore.launches import KernelError
 from uncann.ascendc.operators import Operator, Outcome
-from uncann.base.errors import UncannValueError
+from uncann.base.errors import UncannError, UncannValueError
 from uncann.sdk.projects.host import HostFailure
 from uncann.sdk.projects.operators import ProjectOperator
 from uncann.verify import spelling
@@ -19,8 +20,8 @@ from uncann.verify.claims import Claims, Range
 from uncann.verify.formats import Shape, rounded
 from uncann.verify.metrics import Bound, Expected
 from uncann.verify.targets import variants
-from uncann.verify.targets.base import Arguments, Generable, Parameter, Produced, Refusal, Scope, bind
-from uncann.verify.targets.functions import Reference, described
+from uncann.verify.targets.base import Arguments, Generable, Misfit, Parameter, Produced, Refusal, Scope, bind
+from uncann.verify.targets.functions import Reference, UsersReference, described
 
 
 class Custom(Generable):
@@ -48,12 +49,14 @@ class Custom(Generable):
         return None
 
     def fit(self, given: Sequence[Given]) -> Arguments:
+        outputs = set(map(spelling.plain, self.outputs))
+        given = [each._replace(is_output=each.is_output or spelling.plain(each.name) in outputs) for each in given]
         arguments = bind([*self._inputs, *self._attributes], given, self.name)
         for name in set(self._operator.inputs) & set(arguments):
             if name in self._lists and not isinstance(arguments[name], list):
                 arguments[name] = [arguments[name]]
             elif name not in self._lists and isinstance(arguments[name], list):
-                raise Refusal(f"{self.name}: {name!r} is a list; allowed: a tensor")
+                raise Misfit(f"{self.name}: {name!r} is a list; allowed: a tensor")
         tensors = list(Case("", "", arguments, 0).tensors)
         if self._matching(arguments) is None:
             seen = spelling.joined([each.dtype for each in tensors])
@@ -97,6 +100,11 @@ class Custom(Generable):
     def _run(self, inputs: Sequence[Any], attributes: Arguments, expected: Sequence[Expected]) -> Outcome:
         return self._operator.run(*inputs, **attributes)
 
+    def is_refusal(self, error: BaseException) -> bool:
+        kernel = self._operator.kernel.function.__code__
+        is_in_kernel = any(frame.f_code is kernel for frame, _ in traceback.walk_tb(error.__traceback__))
+        return not is_in_kernel and (super().is_refusal(error) or isinstance(error, AssertionError))
+
     def _tiling_text(self) -> str:
         journal = settings.current().journal
         return journal.context if isinstance(journal, SilentJournal) else ""
@@ -135,18 +143,23 @@ class Custom(Generable):
         declared = {name: list(values) for name, values in self._operator.attribute_values.items()}
         declared |= self.claims.attributes
         untried = [name for name, value in defaults.items() if name not in declared and type(value) is not bool]
+        notes = [f"{name!r} was tried at its default alone; give others with --attr {name}=VALUE" for name in untried]
+        if isinstance(reference := self._reference, UsersReference):
+            unused = [name for name in defaults if not reference.keyword_for(name)]
+            notes += [f"the reference has no parameter {name!r}, so it does not see that attribute" for name in unused]
+        tried = variants.variants(usual, declared, self._list_attributes())
+        optional = [each.name for each in self._inputs if not each.is_required]
+        left_out = dict.fromkeys([*((name,) for name in optional), *[tuple(optional)] * bool(optional)])
         return Scope(
             self._operator.inputs,
             list(reversed(self._combinations)),
-            variants.variants(usual, declared, self._list_attributes()),
+            [*tried, *({**tried[0], **dict.fromkeys(names)} for names in left_out if len(names) < len(self._inputs))],
             ("strided", "transposed", "offset", "same"),
             self._range_of,
             self._accepts,
             nonfinite=self._operator.nonfinite,
             lists=self._lists,
-            notes=[
-                f"{name!r} was tried at its default alone; give others with --attr {name}=VALUE" for name in untried
-            ],
+            notes=notes,
         )
 
 
@@ -170,6 +183,9 @@ class Project(Custom):
 
     def _list_attributes(self) -> list[str]:
         return [each.name for each in self._project.definition.attributes if each.type.endswith("list")]
+
+    def is_refusal(self, error: BaseException) -> bool:
+        return isinstance(error, UncannError)
 
     def prepare(self, cases: Sequence[Case]) -> None:
         self._project.check_callable(has_shapes=True)

@@ -18,7 +18,17 @@ from uncann.verify.claims import Claims
 from uncann.verify.formats import Array, dtype_named, rounded
 from uncann.verify.metrics import Bound, Expected
 from uncann.verify.targets import built_in
-from uncann.verify.targets.base import Arguments, Misfit, Parameter, Produced, Refusal, Target, Unjudged, bind
+from uncann.verify.targets.base import (
+    Arguments,
+    Misfit,
+    Parameter,
+    Produced,
+    Refusal,
+    Target,
+    Unjudged,
+    bind,
+    without_outputs,
+)
 from uncann.verify.targets.functions import Reference
 
 _CODES = {dtype.name: int(code) for code, dtype in DTYPES.items()}
@@ -80,6 +90,11 @@ class Entry(Target):
         arguments = self._defaults | bind(self._parameters, given, self.name)
         return {name: self._as_in_c(name, arguments.get(name)) for name in self._passed}
 
+    def fit_refused(self, given: Sequence[Given]) -> Arguments:
+        inputs = without_outputs(self._parameters, given)
+        outputs = [each.value for each in given if each not in inputs and isinstance(each.value, Tensor)]
+        return {**self.fit(given), **({"out": outputs[0]} if outputs and "selfRef" not in self._passed else {})}
+
     def _as_in_c(self, name: str, value: Any) -> Any:
         passed = self._passed[name]
         if passed is Passed.LIST and isinstance(value, Tensor):
@@ -137,11 +152,27 @@ class Entry(Target):
     def bound(self, dtype: str) -> Bound:
         return self.claims.bound_for(dtype) or built_in.bound_of(self._function, dtype)
 
+    def _like_output(self, arguments: Arguments, expected: Sequence[Expected]) -> Array:
+        """With no answer from the reference it must still be plausible, or the call is refused for our mistake."""
+        if (given := arguments.get("selfRef", arguments.get("out"))) is not None:
+            return np.asarray(given)
+        if expected:
+            return np.broadcast_to(np.zeros((), expected[0].dtype), expected[0].values.shape)
+        members = (one for each in arguments.values() for one in (each if isinstance(each, list) else [each]))
+        arrays = [each for each in members if isinstance(each, np.ndarray)] or [np.zeros(1)]
+        dtype, shape = arrays[0].dtype, arrays[0].shape
+        with contextlib.suppress(ValueError):
+            shape = np.broadcast_shapes(*(each.shape for each in arrays))
+        small = {name: np.ones(1, each.dtype) for name, each in arguments.items() if isinstance(each, np.ndarray)}
+        for values in ({}, self._defaults):
+            with contextlib.suppress(Unjudged):
+                meant = self._meant({**arguments, **small, **values})
+                dtype = built_in.expected_of(self._function, meant, ranked=False)[0].dtype or dtype
+                break
+        return np.broadcast_to(np.zeros((), dtype), shape)
+
     def call(self, arguments: Arguments, expected: Sequence[Expected], layout: str) -> Produced:
-        first = next(iter(arguments.values()))
-        like = np.zeros(1) if isinstance(first, list) and not first else first[0] if isinstance(first, list) else first
-        if expected and "selfRef" not in arguments:
-            like = np.broadcast_to(np.zeros((), expected[0].dtype), expected[0].values.shape)
+        like = self._like_output(arguments, expected)
         out = np.full(like.size * like.itemsize, _POISON, np.uint8).view(like.dtype).reshape(like.shape)
         with contextlib.ExitStack() as cleanup:
             card = _Card(cleanup)

@@ -1,13 +1,15 @@
 """A user's reference function, and the files and modules that such functions and operators come from."""
 
+import contextlib
 import functools
 import importlib
 import inspect
 import os
 import sys
+import threading
 import traceback
 import types
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +20,15 @@ from uncann.base import text
 from uncann.base.errors import UncannValueError
 from uncann.verify.formats import Array, is_float, widened
 from uncann.verify.metrics import Expected
-from uncann.verify.spelling import quoted
+from uncann.verify.spelling import counted, plain, quoted
 from uncann.verify.targets.base import Arguments, Unjudged
 
 Reference = Callable[[Sequence[Any], Arguments], Sequence[Expected]]  # of the inputs and the attributes
 
 _PACKAGE = os.path.dirname(uncann.__file__) + os.sep
 _ABBREVIATIONS = {"np": "numpy", "uc": "uncann", "F": "torch.nn.functional"}
+_IMPORTING = threading.RLock()
+_neighbours: list[str] = []  # the modules that the last file imported from its own folder
 
 
 def user_frames(error: BaseException) -> list[traceback.FrameSummary]:
@@ -39,6 +43,26 @@ def described(error: BaseException) -> str:
     return f"{place}{type(error).__name__}{': ' * bool(str(error))}{error}"
 
 
+@contextlib.contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    """Two operators' folders may each have a common.py, and one may be edited between two runs in a process."""
+    with _IMPORTING:
+        while _neighbours:
+            sys.modules.pop(_neighbours.pop(), None)
+        sys.path[:] = [str(folder), *(each for each in sys.path if each != str(folder))]
+        importlib.invalidate_caches()
+        before = set(sys.modules)
+        try:
+            yield
+        finally:
+            for name in (each for each in list(sys.modules) if each.partition(".")[0] not in before):
+                file, place = (
+                    getattr(sys.modules.get(name), "__file__", None) or "",
+                    str(folder / name.partition(".")[0]),
+                )
+                _neighbours.extend([name] * (file == f"{place}.py" or file.startswith(place + os.sep)))
+
+
 class Modules:
     """Runs each of a user's files once, under a name other than __main__."""
 
@@ -51,10 +75,9 @@ class Modules:
         if (path := Path(file).resolve()) not in self._loaded:
             code, module = text.compiled_python(file), types.ModuleType(f"_uncann_tested_{path.stem}")
             module.__file__, sys.modules[module.__name__] = file, module
-            if str(path.parent) not in sys.path:
-                sys.path.insert(0, str(path.parent))
             try:
-                exec(code, vars(module))
+                with _importing_from(path.parent):
+                    exec(code, vars(module))
             except (Exception, SystemExit) as error:
                 raise UncannValueError(f"{file} could not be loaded: {described(error)}") from None
             self._loaded[path] = module
@@ -91,30 +114,40 @@ def name_of(function: Callable[..., Any]) -> str:
     return getattr(function, "__name__", type(function).__name__)
 
 
-def reference_from(function: Callable[..., Any]) -> Reference:
+class UsersReference:
     """It gets floats as float64 and integers as int64, so that it is more precise than what it checks."""
-    is_torch = str(getattr(function, "__module__", "")).partition(".")[0] == "torch"
-    keywords = _keywords_of(function)
 
-    def converted(value: Any) -> Any:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function, self._keywords = function, _keywords_of(function)
+        self._is_torch = str(getattr(function, "__module__", "")).partition(".")[0] == "torch"
+
+    def keyword_for(self, attribute: str) -> str | None:
+        """C++ says negativeSlope where Python says negative_slope."""
+        if self._keywords is None or attribute in self._keywords:
+            return attribute
+        return next((each for each in self._keywords if plain(each) == plain(attribute)), None)
+
+    def _converted(self, value: Any) -> Any:
         if not isinstance(value, np.ndarray):
-            return list(map(converted, value)) if isinstance(value, list) else value
+            return list(map(self._converted, value)) if isinstance(value, list) else value
         is_kept = value.dtype in (np.bool_, np.uint64)
         wide = widened(value) if is_float(value.dtype) else value.astype(value.dtype if is_kept else np.int64)
-        return sys.modules["torch"].from_numpy(np.array(wide, order="C")) if is_torch else wide
+        return sys.modules["torch"].from_numpy(np.array(wide, order="C")) if self._is_torch else wide
 
-    def reference(inputs: Sequence[Any], attributes: Arguments) -> list[Expected]:
-        wanted = {name: value for name, value in attributes.items() if keywords is None or name in keywords}
+    def __call__(self, inputs: Sequence[Any], attributes: Arguments) -> list[Expected]:
+        wanted = {keyword: value for name, value in attributes.items() if (keyword := self.keyword_for(name))}
+        if isinstance(self._function, np.ufunc) and len(inputs) != self._function.nin:  # one more would be its `out`
+            raise Unjudged(f"the reference takes {counted(self._function.nin, 'input')}, not {len(inputs)}")
         try:
             with np.errstate(all="ignore"):
-                returned = function(*map(converted, inputs), **wanted)
-            return [Expected(_array(each)) for each in (returned if isinstance(returned, tuple) else [returned])]
+                returned = self._function(*map(self._converted, inputs), **wanted)
+            is_list = isinstance(returned, list) and bool(returned) and all(hasattr(each, "shape") for each in returned)
+            is_several = isinstance(returned, tuple) or (is_list and not any(map(np.isscalar, returned)))
+            return [Expected(_array(each)) for each in (returned if is_several else [returned])]
         except Unjudged:
             raise
         except (Exception, SystemExit) as error:
             raise Unjudged(f"the reference failed: {described(error)}") from None
-
-    return reference
 
 
 def _keywords_of(function: Callable[..., Any]) -> set[str] | None:

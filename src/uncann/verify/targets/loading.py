@@ -21,7 +21,7 @@ from uncann.verify.targets.base import Generable, Target
 from uncann.verify.targets.built_in import BuiltIn
 from uncann.verify.targets.custom import Custom, Project
 from uncann.verify.targets.entry_points import Entry
-from uncann.verify.targets.functions import Modules, Reference, name_of, reference_from
+from uncann.verify.targets.functions import Modules, Reference, UsersReference, name_of
 
 _KINDS = "a built-in operator's name, file.py:name, an operator project's folder, or a .json case file"
 
@@ -105,17 +105,17 @@ class Loader:
         if (given := claims.reference) is None:
             return None
         if not isinstance(given, str):
-            return name_of(given), reference_from(given)
+            return name_of(given), UsersReference(given)
         if name := _built_in_name(given):
             return f"uncann's own for {name}", built_in.as_reference(name)
-        return given, reference_from(self._modules.function(given))
+        return given, UsersReference(self._modules.function(given))
 
     def target(self, found: Found, fallback: tuple[str, Reference] | None = None) -> Generable:
         operator, reference = found.operator, self._reference(found.claims)
         if isinstance(operator, str):
             return BuiltIn(operator, found.claims, reference)
         if reference is None and operator.reference is not None:
-            reference = "the operator's own", reference_from(operator.reference)
+            reference = "the operator's own", UsersReference(operator.reference)
         namesake = built_in.NAMES.get(plain(operator.name).removesuffix("custom"))
         if reference is None and fallback is None and namesake:
             reference = f"uncann's own for {namesake}, going by the name", built_in.as_reference(namesake)
