@@ -4,11 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from uncann.backends.cpu import cache
+from uncann.backends import cache
 
 PROGRAM = """
     import numpy as np, uncann as uc
-    from uncann.backends.cpu import toolchain
+    from uncann.backends import toolchain
     compiled, compile_object = [], toolchain.compile_object
     toolchain.compile_object = lambda *arguments: compiled.append(1) or compile_object(*arguments)
     for size in (1, 5, 100_000):

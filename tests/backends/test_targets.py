@@ -13,9 +13,9 @@ import uncann as uc
 from tests import samples
 from tests.samples import BFLOAT16, FLOATS
 from uncann.api.calls import Call
-from uncann.backends.cpu import toolchain
+from uncann.backends import toolchain
 from uncann.backends.cpu.kernels import Kernel
-from uncann.backends.cpu.toolchain import Target
+from uncann.backends.toolchain import Target
 
 NEON = Target("aarch64-unknown-linux-gnu", "generic", frozenset({"neon"}))
 AVX2 = Target("x86_64-unknown-linux-gnu", "haswell", frozenset({"sse2", "avx2", "f16c"}))

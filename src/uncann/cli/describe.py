@@ -10,7 +10,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from uncann.backends.cpu import cache, machine, toolchain
+from uncann.backends import cache, toolchain
+from uncann.backends.cpu import machine
 from uncann.base import dtypes, socs
 from uncann.base.dtypes import DType
 from uncann.cli.exits import reporting_errors

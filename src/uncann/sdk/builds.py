@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from uncann.backends.cpu import cache
+from uncann.backends import cache
 from uncann.base import text
 from uncann.base.errors import UncannValueError
 from uncann.sdk import toolchain

@@ -17,7 +17,7 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from uncann.backends.cpu import cache
+from uncann.backends import cache
 from uncann.base.errors import UncannError
 from uncann.sdk import interpreter, toolchain
 

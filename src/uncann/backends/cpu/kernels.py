@@ -2,10 +2,10 @@
 
 import functools
 
-from uncann.backends.cpu import toolchain
+from uncann.backends import toolchain
 from uncann.backends.cpu.loops import loop_text
 from uncann.backends.cpu.memory import Access, Step
-from uncann.backends.cpu.toolchain import Library, Target
+from uncann.backends.toolchain import Library, Target
 from uncann.base import forking
 from uncann.ir.expansions import expand, expand_paired
 from uncann.ir.graph import Graph
@@ -54,7 +54,7 @@ class Kernel:
         return self._library
 
     def _object_code(self) -> bytes:
-        from uncann.backends.cpu import cache  # its imports would slow down `import uncann`
+        from uncann.backends import cache  # its imports would slow down `import uncann`
 
         text, target = self.llvm, self.target
         key = cache.key_for(text, target.triple, target.processor, target.feature_string, toolchain.version())

@@ -14,8 +14,8 @@ from collections.abc import Sequence
 
 from uncann.backends.builder import Builder, Register, index, vector_type
 from uncann.backends.cpu.memory import Access, PairedPort, Port, Step
-from uncann.backends.cpu.toolchain import ENTRY_POINT, Target
 from uncann.backends.lowering import Lowering, element_type, is_mask
+from uncann.backends.toolchain import ENTRY_POINT, Target
 from uncann.base.dtypes import DType
 from uncann.ir.graph import Graph
 from uncann.ir.values import Op

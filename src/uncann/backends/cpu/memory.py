@@ -6,8 +6,8 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from uncann.backends.builder import NON_TEMPORAL, Builder, Register, index, vector_type
-from uncann.backends.cpu.toolchain import Target
 from uncann.backends.lowering import element_type
+from uncann.backends.toolchain import Target
 from uncann.base.dtypes import BOOL, DType
 
 
