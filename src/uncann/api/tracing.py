@@ -1,6 +1,8 @@
 """The stand-ins that a fused function's body is called with."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, NoReturn
 
 import numpy as np
@@ -20,6 +22,19 @@ _BEHIND_OPERATORS = {
     **{name: name for name in ("bitwise_and", "bitwise_or", "bitwise_xor", "floor_divide", "remainder")},
     **{"left_shift": "bitwise_left_shift", "right_shift": "bitwise_right_shift"},
 }
+
+Observer = Callable[[ElementFunction, Sequence[Typed | Hashable], Typed | tuple[Typed, ...]], None]
+_observer: ContextVar[Observer | None] = ContextVar("observer", default=None)
+
+
+@contextmanager
+def observing(observer: Observer) -> Iterator[None]:
+    """Tell `observer` of each function that a body calls on stand-ins, with its arguments and its result."""
+    token = _observer.set(observer)
+    try:
+        yield
+    finally:
+        _observer.reset(token)
 
 
 def _apply_operator(name: str, terms: Sequence[Any], **keywords: Any) -> Any:
@@ -124,6 +139,8 @@ def apply_traced(function: ElementFunction, given: Sequence[Any], out: Any) -> T
         argument = normalise(function, position, original)
         arguments.append(argument.value if isinstance(argument, Mode) else to_typed(name, argument))
     result = function.apply(arguments)
+    if (observer := _observer.get()) is not None:
+        observer(function, arguments, result)
     return Traced(result) if isinstance(result, Typed) else tuple(map(Traced, result))
 
 

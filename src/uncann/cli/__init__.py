@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from uncann.cli.describe import info, ops
+from uncann.cli.export import export
 from uncann.cli.run import WithProgramArguments, run
 from uncann.cli.testing import run_tests
 from uncann.cli.toolkit import env, install
@@ -33,6 +34,7 @@ def _main(
 
 app.command(cls=WithProgramArguments)(run)
 app.command("test")(run_tests)
+app.command()(export)
 app.command()(env)
 app.command()(install)
 app.command()(ops)

@@ -158,7 +158,7 @@ def gelu(input: Value, approximate: _Form = "none") -> Value:
 @_gradient(Aclnn("MishBackward(gradOutput, self)", UP_TO_FLOAT32))
 def mish_backward(grad_output: Value, input: Value) -> Value:
     """`grad_output` times the derivative of `mish`."""
-    x = at_most(input, 45)
+    x = at_most(input, 40)  # the slope has long been 1, and `whole` still fits float32
     growth = wide(exp(x))
     whole, bend = fma(growth, growth + 2, 2), 4 * wide(x) * (growth + 1)
     # On the right it is 1 plus a small term, which keeps the roundings small too.

@@ -1,0 +1,219 @@
+"""What is exported: a function, and which of its parameters become inputs and attributes."""
+
+import difflib
+import inspect
+import itertools
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from uncann.api.arguments import Mode, normalise
+from uncann.api.dispatch import BY_KEY
+from uncann.backends.cpu._launcher import ArrayFunction
+from uncann.base.dtypes import BOOL, FLOAT32, FLOAT64, INT32, DType
+from uncann.base.errors import UncannError, UncannTypeError, UncannValueError
+from uncann.engine.declarations import Operator
+from uncann.engine.promotion import Standing, Typed
+from uncann.engine.roles import MODES, Role
+from uncann.engine.signatures import ElementFunction, Trace
+from uncann.export import names
+from uncann.export.formulas import Formula, recorded
+from uncann.export.program import Inexpressible
+from uncann.interop import kinds
+from uncann.ir.graph import Graph, new_input
+from uncann.ir.values import Op, Value, cast
+from uncann.ops import OPERATORS
+from uncann.verify import references, spelling
+from uncann.verify.targets import built_in
+from uncann.verify.targets.functions import Modules, described
+
+_REQUIRED = inspect.Parameter.empty
+_TENSORS = (Role.OPERAND, Role.CONDITION, Role.CONVERTED)
+_TYPES = {bool: "bool", int: "int", float: "float", str: "string"}
+_MOST_VARIANTS = 64  # as many as a claims file may list
+
+
+class Input(NamedTuple):
+    parameter: str
+    name: str
+    is_condition: bool
+
+
+class Attribute(NamedTuple):
+    parameter: str
+    name: str
+    values: tuple[Any, ...]  # those of a mode are all that it takes, and those of a number are the ones to test
+    default: Any  # None if it is required
+    is_mode: bool
+    is_tolerance: bool
+
+    @property
+    def type(self) -> str:
+        return _TYPES[type(self.values[0])]
+
+
+class Subject:
+    def __init__(self, target: str | ArrayFunction, settings: Mapping[str, Sequence[Any]]) -> None:
+        """`settings` has values for the parameters that are not to be tensors."""
+        self.function, self.summary, self.origin = _found(target)
+        self.built_in = self.function if isinstance(self.function, Operator) else None
+        if unknown := sorted(set(settings) - set(self.function.parameters)):
+            allowed = ", ".join(self.function.parameters)
+            raise UncannValueError(f"there is no parameter {spelling.quoted(unknown[0])}; allowed: {allowed}")
+        self.inputs: list[Input] = []
+        self.attributes: list[Attribute] = []
+        self._fixed: dict[str, Any] = {}
+        for position, parameter in enumerate(self.function.signature.parameters.values()):
+            self._classify(position, parameter, list(settings.get(parameter.name, ())))
+        if not self.inputs:
+            raise UncannValueError("it has no tensor: each parameter has a default or a value; allowed: one or more")
+        if (count := len(self.variants())) > _MOST_VARIANTS:
+            raise UncannValueError(
+                f"its attributes' values make {count} combinations; allowed: {_MOST_VARIANTS}, so fix some with --attr"
+            )
+
+    @property
+    def taken(self) -> list[str]:
+        return [each.name for each in self.inputs] + [each.name for each in self.attributes]
+
+    @property
+    def numbers(self) -> list[Attribute]:
+        return [each for each in self.attributes if not each.is_mode]
+
+    @property
+    def modes(self) -> list[Attribute]:
+        return [each for each in self.attributes if each.is_mode]
+
+    def variants(self) -> list[dict[str, Any]]:
+        every = itertools.product(*(each.values for each in self.attributes))
+        return [{each.name: value for each, value in zip(self.attributes, values, strict=True)} for values in every]
+
+    def _classify(self, position: int, parameter: inspect.Parameter, given: list[Any]) -> None:
+        usage = self.built_in.usages[position] if self.built_in else None
+        role, default = usage and usage.role, parameter.default
+        usual = references.usage(self.function.name).variants if usage else ({},)
+        tried = [each[parameter.name] for each in usual if parameter.name in each]
+        if not given and default is _REQUIRED and role in (None, *_TENSORS) and not tried:
+            name = names.identifier(parameter.name, f"x{len(self.inputs) + 1}", self.taken)
+            self.inputs.append(Input(parameter.name, name, role is Role.CONDITION))
+            return
+        if given == [None] or (not given and default is None and not (role is Role.OPERAND and tried[1:])):
+            self._fixed[parameter.name] = None
+            return
+        if role is Role.AXES:
+            raise Inexpressible("it rearranges its input, and an exported kernel only broadcasts")
+        values = given or [each for each in (default, *tried) if each is not None and each is not _REQUIRED]
+        if not given and role in (Role.INTEGER, Role.DTYPE):  # too many to have a tiling key for each
+            values = values[:1]
+        if not given and isinstance(values[0], bool):
+            values = [values[0], not values[0]]
+        is_mode = role in MODES if usage else not all(type(each) in (int, float) for each in values)
+        values = [self._checked(position, each, is_mode) for each in values]
+        if not is_mode and ((usage and not given) or float in map(type, values)):
+            values = list(map(float, values))
+        if len(set(map(type, values))) > 1:
+            raise UncannTypeError(f"{parameter.name!r} has the values {values}; allowed: values of one type")
+        # The reference of a built-in operator knows its attributes by name.
+        fallback = f"attribute{len(self.attributes) + 1}"
+        name = parameter.name if usage else names.identifier(parameter.name, fallback, self.taken)
+        stated = default in values and (is_mode or not given or default == values[0])
+        default = values[values.index(default)] if stated else None if usage else values[0]
+        unique = tuple(dict.fromkeys(values))
+        self.attributes.append(Attribute(parameter.name, name, unique, default, is_mode, role is Role.TOLERANCE))
+
+    def _checked(self, position: int, value: Any, is_mode: bool) -> Any:
+        name = self.function.parameters[position]
+        if is_mode and isinstance(mode := normalise(self.function, position, value), Mode):
+            value = kinds.to_dtype(name, mode.value).name if kinds.is_dtype(mode.value) else mode.value
+            if type(value) in _TYPES:
+                return value
+        elif not is_mode and type(value) in (int, float):
+            if abs(value) < 2**31 if isinstance(value, int) else math.isfinite(value) and abs(value) < 2.0**127:
+                return value
+        allowed = "a bool or a string" if is_mode else "a finite number that float32 or int32 holds"
+        raise UncannTypeError(f"{name!r} is {spelling.quoted(value)}; allowed: {allowed}")
+
+    def combination(self, spelled: Sequence[DType]) -> tuple[DType, ...]:
+        """The inputs' dtypes, from one for each, or one for all that are not conditions."""
+        if len(spelled) == 1:
+            return tuple(BOOL if each.is_condition else spelled[0] for each in self.inputs)
+        if len(spelled) != len(self.inputs):
+            inputs = ", ".join(each.parameter for each in self.inputs)
+            raise UncannValueError(f"--dtype names {len(spelled)} dtypes; allowed: one, or one each for {inputs}")
+        return tuple(spelled)
+
+    def traced(self, combination: Sequence[DType], modes: Mapping[str, Any]) -> tuple[Graph, Formula]:
+        """The graph's inputs are the tensors and then the numbers. It may know nothing of a number's value."""
+        inputs = [
+            *map(new_input, combination),
+            *(new_input(INT32 if n.type == "int" else FLOAT32) for n in self.numbers),
+        ]
+        given: dict[str, Typed | Hashable] = dict(self._fixed)
+        typed = {}
+        for each, value in zip([*self.inputs, *self.numbers], inputs, strict=True):
+            is_tensor = isinstance(each, Input)
+            value = cast(value, FLOAT64) if value.dtype.is_float and not is_tensor else value
+            given[each.parameter] = typed[each.name] = Typed.of(value, Standing.ARRAY if is_tensor else Standing.NUMBER)
+        for each in self.modes:
+            mode = normalise(self.function, self.function.parameters.index(each.parameter), modes[each.name])
+            given[each.parameter] = mode.value
+        try:
+            returned, formula = recorded(
+                lambda: self.function.apply([given[name] for name in self.function.parameters]), typed
+            )
+        except UncannError:
+            raise
+        except Exception as error:
+            raise UncannValueError(f"it could not be traced: {described(error)}") from None
+        trace = Trace(inputs, returned)
+        _require_plain_views(trace, inputs[len(combination) :])
+        if len((graph := trace.graph_for(trace.dtypes)).nodes) > self.function.max_nodes:
+            raise UncannValueError(f"it has {len(graph.nodes)} operations; allowed: {self.function.max_nodes}")
+        return graph, formula
+
+
+def _require_plain_views(trace: Trace, numbers: Sequence[Value]) -> None:
+    """A view of a number changes nothing."""
+    if (graph := trace.with_views) is None:
+        return
+    has_shape = [at < len(graph.inputs) - len(numbers) for at in range(len(graph.inputs))]
+    for node in graph.nodes[len(has_shape) :]:
+        if node.op is Op.VIEW and has_shape[node.operands[0]]:
+            raise Inexpressible(
+                "it lines an operand up along an axis of its own, and an exported kernel only broadcasts"
+            )
+        has_shape.append(any(has_shape[each] for each in node.operands))
+
+
+def _found(target: str | ArrayFunction) -> tuple[ElementFunction, str, str]:
+    """With the first paragraph of its docstring, and where it comes from."""
+    found: Any = target
+    origin = ""
+    if isinstance(target, str):
+        file, _, member = target.rpartition(":")
+        if file:
+            members = vars(Modules().of_file(file))
+            fused = [name for name, each in members.items() if isinstance(each, ArrayFunction)]
+            if member not in fused:
+                seen = f"{member} is not made by uncann.fuse" if member in members else f"it has no {member!r}"
+                raise UncannValueError(f"{file}: {seen}; allowed: {', '.join(fused) or 'a fused function'}")
+            found, origin = members[member], f"{Path(file).name}:{member}"
+        elif (name := built_in.NAMES.get(spelling.plain(target))) in OPERATORS:
+            return OPERATORS[name], _first_paragraph(OPERATORS[name].body), f"uncann.{name}"
+        elif name is not None:
+            raise Inexpressible("its operands are not a fixed set of tensors; write it out with uncann.fuse")
+        else:
+            near = difflib.get_close_matches(target.lower()[:100], OPERATORS, 1)
+            advice = f"did you mean {near[0]}?" if near else "allowed: a name from `uncann ops`, or file.py:function"
+            raise UncannValueError(f"there is no such operator; {advice}")
+    if not isinstance(found, ArrayFunction):
+        raise UncannTypeError("the target is no operator; allowed: a name, file.py:function or a fused function")
+    function = BY_KEY[vars(found)["_key"]].function
+    if isinstance(function, Operator):
+        return _found(function.name)
+    return function, _first_paragraph(found) if vars(found).get("__doc__") else "", origin or function.name
+
+
+def _first_paragraph(function: object) -> str:
+    return names.one_line((inspect.getdoc(function) or "").partition("\n\n")[0])
