@@ -139,6 +139,8 @@ class UsersReference:
         if isinstance(self._function, np.ufunc) and len(inputs) != self._function.nin:  # one more would be its `out`
             raise Unjudged(f"the reference takes {counted(self._function.nin, 'input')}, not {len(inputs)}")
         try:
+            if own := getattr(self._function, "as_reference", None):  # an exported project's, which needs the dtypes
+                return list(own(inputs, wanted))
             with np.errstate(all="ignore"):
                 returned = self._function(*map(self._converted, inputs), **wanted)
             is_list = isinstance(returned, list) and bool(returned) and all(hasattr(each, "shape") for each in returned)
