@@ -144,6 +144,10 @@ class Custom(Generable):
         declared |= self.claims.attributes
         untried = [name for name, value in defaults.items() if name not in declared and type(value) is not bool]
         notes = [f"{name!r} was tried at its default alone; give others with --attr {name}=VALUE" for name in untried]
+        if not (
+            self._operator.input_range or any(each.ranges for each in (self.claims, *self.claims.by_dtype.values()))
+        ):
+            notes.append("no range is claimed, so finite inputs stay small; give one with --range LOW:HIGH")
         if isinstance(reference := self._reference, UsersReference):
             unused = [name for name in defaults if not reference.keyword_for(name)]
             notes += [f"the reference has no parameter {name!r}, so it does not see that attribute" for name in unused]
