@@ -4,7 +4,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 LAUNCHER := $(wildcard src/uncann/backends/cpu/launcher/*)
 
-.PHONY: demo test lint bench accuracy reference torch clean
+.PHONY: demo test lint bench accuracy export-all reference torch clean
 
 # Only PyTorch's CPU build is small enough to fetch unasked. Where pip has none, NumPy is the only peer.
 demo: .venv/installed
@@ -35,6 +35,9 @@ bench: .venv/with-bench torch
 
 accuracy: .venv/installed
 	$(BIN)/python -m tools.sweep_accuracy
+
+export-all: .venv/installed
+	$(BIN)/python -m tools.export_all
 
 reference: .venv/installed
 	$(BIN)/python -m tools.write_reference

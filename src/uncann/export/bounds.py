@@ -19,29 +19,13 @@ from uncann.verify.formats import FORMATS, Array, last_place, limits, rounded, w
 from uncann.verify.metrics import THRESHOLDS, Expected, ulp_errors
 from uncann.verify.targets.functions import Reference
 
-_EXPONENTS = (127, 126, 120, 112, 100, 80, 63, 60, 48, 40, 31, 24, 20)
-_ENDS = (
-    *(2.0**each for each in _EXPONENTS),
-    65504,
-    16384,
-    4096,
-    1024,
-    255,
-    128,
-    80,
-    64,
-    40,
-    32,
-    20,
-    16,
-    10,
-    8,
-    4,
-    2,
-    1,
-)
-_LOW_ENDS = (*(-each for each in _ENDS), 0, *(2.0**-each for each in (126, 100, 60, 24, 14)))
-_MOST_NARROWINGS, _CLIMBS, _CLIMBERS = 12, 8, 32
+USUAL_REACH = 8  # the inputs that `uncann test` tries when nothing is claimed
+
+_POWERS = tuple(2.0**each for each in (127, 126, 120, 112, 100, 80, 63, 60, 48, 40, 31, 24, 20))
+_HIGH_ENDS = (*_POWERS, 65504, 16384, 4096, 1024, 255, 128, 80, 64, 40, 32, 20, 16, 10, 8, 4, 2, 1)
+_LOW_ENDS = (*(-each for each in _HIGH_ENDS), 0, *(2.0**-each for each in (126, 100, 60, 24, 14)))
+_DIVISOR_FLOOR = 1e-7  # of the standard's relative error
+_MOST_NARROWINGS, _CLIMBS, _CLIMBERS = 12, 8, 16
 
 
 class Trial(NamedTuple):
@@ -55,8 +39,23 @@ class Promise(NamedTuple):
     ranges: tuple[Range, ...]  # by input
     ulps: tuple[float, ...]  # by output
     holds_for_nonfinite: bool
-    cancels: bool  # somewhere it is within the standard only relative to the largest term
+    has_terms: bool  # somewhere a ULP is that of a term larger than the result
+    cancels: bool  # and somewhere that makes the bound looser than the standard
     has_gaps: bool  # the reference leaves some inputs in the ranges open
+
+
+class _Survey(NamedTuple):
+    """The last axis of each array is that of the inputs tried."""
+
+    points: Sequence[Array]
+    ulps: Array  # a row for each output
+    load: Array  # the worst output's bound, as a share of the most that may be claimed
+    strain: Array  # where that bound is of a larger term: the same for the error relative to the result
+    is_open: Array
+
+    def joined(self, other: "_Survey") -> "_Survey":
+        points = [np.concatenate(pair) for pair in zip(self.points, other.points, strict=True)]
+        return _Survey(points, *(np.concatenate(pair, axis=-1) for pair in zip(self[1:], other[1:], strict=True)))
 
 
 def most_ulps(dtype: DType) -> float:
@@ -71,39 +70,44 @@ class Derivation:
         self._names, self._dtypes, self._outputs = list(inputs), list(inputs.values()), outputs
         self._trials, self._reference = trials, reference
         self._numbers = [each for trial in trials for each in trial.attributes.values() if type(each) in (int, float)]
-        self._allowed = np.array([[most_ulps(each)] for each in outputs])
         self._random = np.random.default_rng(0)
-        self._cancels = self._has_gaps = False  # at any input since the ranges last changed
 
     def promise(self) -> Promise:
-        ranges = [limits(each.name) for each in self._dtypes]
+        """Cancellation is accepted only if it cannot be avoided by giving up extreme inputs."""
+        promise = self._promise([limits(each.name) for each in self._dtypes], may_cancel=True)
+        try:
+            return self._promise(promise.ranges, may_cancel=False) if promise.cancels else promise
+        except Inexpressible:
+            return promise
+
+    def _promise(self, ranges: Sequence[Range], *, may_cancel: bool) -> Promise:
         for _ in range(_MOST_NARROWINGS):
-            self._cancels = self._has_gaps = False
-            points, ulps = self._searched(ranges)
-            if not (fails := (ulps > self._allowed).any(axis=0)).any():
-                worst = ulps.max(axis=1, keepdims=True)
-                special = self._ulps(probes.with_nonfinite(points, self._dtypes, self._random))
-                if holds := bool((special <= self._allowed).all()):
-                    worst = np.maximum(worst, special)
-                bounds = tuple(map(_rounded_up, worst.max(axis=1), self._outputs))
-                return Promise(tuple(ranges), bounds, holds, self._cancels, self._has_gaps)
-            ranges = self._narrowed(ranges, points, fails)
-        raise self._refusal(points, fails)
+            survey = self._searched(ranges)
+            if not (fails := (survey.load > 1) | ((survey.strain > 1) & (not may_cancel))).any():
+                break
+            ranges = self._narrowed(ranges, survey.points, fails, 0 if may_cancel else USUAL_REACH)
+        else:
+            raise self._refusal(survey.points, fails)
+        special = self._surveyed(probes.with_nonfinite(survey.points, self._dtypes, self._random))
+        if holds := bool((special.load <= 1).all()):
+            survey = survey.joined(special._replace(strain=special.strain * may_cancel))
+        ulps = tuple(map(_rounded_up, survey.ulps.max(axis=1), self._outputs))
+        strain = float(survey.strain.max())
+        return Promise(tuple(ranges), ulps, holds, strain > 0, strain > 1, bool(survey.is_open.any()))
 
-    def _searched(self, ranges: Sequence[Range]) -> tuple[list[Array], Array]:
+    def _searched(self, ranges: Sequence[Range]) -> _Survey:
         """Near a root the bound is large on a tiny interval, so the search closes in on the worst inputs."""
-        batches = [probes.spread(self._dtypes, ranges, self._numbers, self._random)]
-        found = [self._ulps(batches[0])]
+        whole = latest = self._surveyed(probes.spread(self._dtypes, ranges, self._numbers, self._random))
         for _ in range(_CLIMBS):
-            worst = np.argsort((found[-1] / np.maximum(self._allowed, 1)).max(axis=0))[-_CLIMBERS:]
-            batches.append(probes.around([each[worst] for each in batches[-1]], self._dtypes, ranges, self._random))
-            found.append(self._ulps(batches[-1]))
-        points = [np.concatenate(each) for each in zip(*batches, strict=True)]
-        return points, np.concatenate(found, axis=1)
+            worst = np.concatenate([np.argsort(each)[-_CLIMBERS:] for each in (latest.load, latest.strain)])
+            starts = [each[worst] for each in latest.points]
+            latest = self._surveyed(probes.around(starts, self._dtypes, ranges, self._random))
+            whole = whole.joined(latest)
+        return whole
 
-    def _ulps(self, points: Sequence[Array]) -> Array:
-        """A row for each output."""
-        worst = np.zeros((len(self._outputs), len(points[0])))
+    def _surveyed(self, points: Sequence[Array]) -> _Survey:
+        count = len(points[0])
+        worst, strain, is_open = np.zeros((len(self._outputs), count)), np.zeros(count), np.zeros(count, bool)
         for program, attributes in self._trials:
             estimates = estimate(program, dict(zip(self._names, points, strict=True)), attributes)
             expected = self._reference(points, attributes)
@@ -111,19 +115,21 @@ class Derivation:
                 judged = np.True_ if wanted.judged is None else wanted.judged
                 with np.errstate(all="ignore"):
                     ulps = np.where(judged, _in_ulps(found, wanted, dtype), 0)
-                    self._cancels |= dtype.is_float and _leans_on_terms(ulps, wanted, dtype)
-                self._has_gaps |= not judged.all()
+                    strain = np.fmax(strain, _strain(ulps, wanted, dtype))
                 np.maximum(row, np.where(np.isinf(found.radius), np.inf, ulps), out=row)
-        return worst
+                is_open |= ~judged
+        allowed = np.array([[most_ulps(each) or 1] for each in self._outputs])  # a wrong integer is infinitely so
+        return _Survey(points, worst, (worst / allowed).max(axis=0), strain, is_open)
 
-    def _narrowed(self, ranges: Sequence[Range], points: Sequence[Array], fails: Array) -> list[Range]:
-        """Move one end at a time: that which loses the fewest good inputs for each bad one."""
+    def _narrowed(self, ranges: Sequence[Range], points: Sequence[Array], fails: Array, reach: float) -> list[Range]:
+        """Move one end at a time, to no less than `reach`: that which loses the fewest good inputs for each bad one."""
         ranges, is_kept, values = list(ranges), np.ones(len(fails), bool), list(map(widened, points))
+        lows, highs = ([each for each in ends if abs(each) >= reach] for ends in (_LOW_ENDS, _HIGH_ENDS))
         while (fails & is_kept).any():
             cuts = [
                 (at, ends, is_kept & ((values[at] < ends[0]) | (values[at] > ends[1])))
                 for at, (low, high) in enumerate(ranges)
-                for ends in (*((low, e) for e in _ENDS if e < high), *((e, high) for e in _LOW_ENDS if e > low))
+                for ends in (*((low, end) for end in highs if end < high), *((end, high) for end in lows if end > low))
             ]
             gains = [np.count_nonzero(lost & fails) / (np.count_nonzero(lost & ~fails) + 1) for _, _, lost in cuts]
             if not any(gains):
@@ -149,13 +155,21 @@ def _in_ulps(found: Estimate, wanted: Expected, dtype: DType) -> Array:
     if dtype.is_half:
         ulps += 0.5 * ((found.radius > 0) | (widened(stored) != computed))
     # An overflow or a NaN is right or wrong as it stands.
-    return np.fmax(ulp_errors(stored, exact, wanted.largest_term, False), np.where(np.isfinite(stored), ulps, 0))
+    worst: Array = np.fmax(
+        ulp_errors(stored, exact, wanted.largest_term, False), np.where(np.isfinite(stored), ulps, 0)
+    )
+    return worst
 
 
-def _leans_on_terms(ulps: Array, wanted: Expected, dtype: DType) -> bool:
-    """Whether the bound, taken relative to the result itself, passes the standard's limit for the largest error."""
-    own, term = (last_place(widened(np.asarray(each)), dtype.name) for each in (wanted.values, wanted.largest_term))
-    return bool((ulps * term > 10 * most_ulps(dtype) * own)[np.isfinite(wanted.values)].any())
+def _strain(ulps: Array, wanted: Expected, dtype: DType) -> Array:
+    if not dtype.is_float:
+        return np.zeros(ulps.shape)
+    exact = widened(wanted.values)
+    own, term = last_place(exact, dtype.name), last_place(widened(np.asarray(wanted.largest_term)), dtype.name)
+    allowed = np.maximum(THRESHOLDS[dtype.name] * (np.abs(exact) + _DIVISOR_FLOOR), own)
+    # A 16-bit result gets the standard's limit for the largest error, since its mean allows only one ULP.
+    allowed *= 10 if dtype.is_half else 1
+    return np.where((term > own) & (ulps > 0), np.maximum(ulps, 1) * term / allowed, 0)
 
 
 def _rounded_up(ulps: float, dtype: DType) -> float:
@@ -164,4 +178,4 @@ def _rounded_up(ulps: float, dtype: DType) -> float:
     if ulps <= 0:
         return 0
     unit = 10.0 ** (math.floor(math.log10(ulps)) - 1)
-    return min(float(f"{math.ceil(ulps / unit) * unit:.2g}"), most_ulps(dtype))
+    return min(max(float(f"{math.ceil(ulps / unit) * unit:.2g}"), 0.5), most_ulps(dtype))

@@ -1,6 +1,7 @@
 """A fused function as the operators that it calls, which is what its comment and its reference are written from."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ _SYMBOLS = {
     **{"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="},
     **{"bitwise_and": "&", "bitwise_or": "|", "bitwise_xor": "^"},
 }
-_LONGEST_TERM = 40
+_LONGEST_TERM, _LONGEST_SHARED_TERM = 40, 12
 
 Results = Typed | tuple[Typed, ...]
 
@@ -43,6 +44,7 @@ class Formula(NamedTuple):
         """For a reader. A short result is written where it is used."""
         inlined: dict[str, str] = {}
         lines = []
+        uses = Counter(term for _, call in self.calls for term in call.positional)
 
         def bare(term: str) -> str:
             text = inlined.get(term, term)
@@ -54,7 +56,7 @@ class Formula(NamedTuple):
                 left, right = (inlined.get(each, each) for each in call.positional)
                 text = f"({left} {_SYMBOLS[call.operator]} {right})"
             inlined[name] = text
-            if len(text) > _LONGEST_TERM and name not in self.results:
+            if len(text) > (_LONGEST_SHARED_TERM if uses[name] > 1 else _LONGEST_TERM) and uses[name]:
                 lines.append(f"{name} = {bare(name)}")
                 del inlined[name]
         return [*lines, *(f"{output} = {bare(each)}" for output, each in zip(outputs, self.results, strict=True))]

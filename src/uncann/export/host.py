@@ -45,6 +45,8 @@ def files(design: Design) -> dict[str, str]:
         "uses_cstring": "strcmp" in code,
         "selects": "Select" in design.instructions,
         "select_bytes": SELECT_SCRATCH,
+        "work": design.work,
+        "masks": design.masks,
         "least_scratch": MIN_SCRATCH,
         "scratch_sizes": [
             line
@@ -86,7 +88,7 @@ def _literal(value: Any) -> str:
 
 
 def _budget(design: Design) -> Iterator[str]:
-    yield f"uint64_t elementBits = 32 * {design.work} + {design.masks};  // work buffers and masks"
+    yield "uint64_t elementBits = 32 * kWorkBuffers + kMasks;"
     for at, each in enumerate(design.subject.inputs):
         if each.name in design.loaded:
             yield f"elementBits += OperandBits(context->GetInputDesc({at})->GetDataType(), {design.buffers_in});"

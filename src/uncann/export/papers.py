@@ -8,6 +8,7 @@ from typing import Any
 from uncann.base.dtypes import BFLOAT16, FLOAT16, FLOAT32, DType
 from uncann.base.socs import Family
 from uncann.export import names
+from uncann.export.bounds import USUAL_REACH
 from uncann.export.designs import Design, Signature
 from uncann.export.filling import filled
 from uncann.export.formulas import literal
@@ -19,7 +20,6 @@ from uncann.verify.formats import limits
 _IN_CASES = {FLOAT16: "fp16", BFLOAT16: "bf16", FLOAT32: "fp32"}
 _SHAPES = ([1], [31], [8, 2048], [3, 5, 1021], [200003])
 _BROADCASTS = (([37, 129], [129]), ([37, 129], [37, 1]), ([8193], [1]), ([2, 1, 33], [3, 1]))
-_USUAL = 8
 
 
 def files(design: Design) -> dict[str, str]:
@@ -57,12 +57,16 @@ def _reference(design: Design) -> Iterator[str]:
     yield "from uncann.export.stepwise import Stepwise, op"
     yield from ("", "", "@Stepwise", f"def reference({', '.join(subject.taken)}):")
     for signature, modes, formula in design.choices_of(lambda path: path.formula):
-        tests = [f"{name} == {literal(value)}" for name, value in modes.items()]
+        tests = [_holds(name, value) for name, value in modes.items()]
         if signature:
             pairs = zip(subject.inputs, signature.inputs, strict=True)
             tests += [f"{each.name}.dtype == {literal(dtype)}" for each, dtype in pairs]
         yield from [f"    if {' and '.join(tests)}:"] * bool(tests)
         yield from (f"{'    ' * (1 + bool(tests))}{line}" for line in formula.as_python())
+
+
+def _holds(name: str, value: Any) -> str:
+    return f"{'not ' * (not value)}{name}" if isinstance(value, bool) else f"{name} == {literal(value)}"
 
 
 def _cases(design: Design) -> Iterator[dict[str, Any]]:
@@ -75,7 +79,7 @@ def _cases(design: Design) -> Iterator[dict[str, Any]]:
             inputs: list[dict[str, Any]] = []
             for position, (each, dtype) in enumerate(zip(subject.inputs, signature.inputs, strict=True)):
                 low, high = design.range_of(position, dtype) or limits(dtype.name)
-                shape, ends = shapes[at % len(shapes)][position], [max(low, -_USUAL), min(high, _USUAL)]
+                shape, ends = shapes[at % len(shapes)][position], [max(low, -USUAL_REACH), min(high, USUAL_REACH)]
                 inputs.append(_argument(each.name, "tensor", _IN_CASES.get(dtype, dtype.name), shape, ends))
             values = variants[at % len(variants)]
             inputs += [_argument(each.name, "attr", each.type, None, values[each.name]) for each in subject.attributes]
@@ -98,11 +102,12 @@ def _range_text(name: str, dtype: DType, ends: Range | None) -> str:
 def _row(design: Design, signature: Signature) -> tuple[str, str, str, str]:
     pairs = enumerate(zip(design.subject.inputs, signature.inputs, strict=True))
     ranges = [_range_text(each.name, dtype, design.range_of(at, dtype)) for at, (each, dtype) in pairs]
-    bounds = [f"{ulp:g} ULP" if (ulp := design.bound_of(each)) else "exact" for each in signature.outputs]
+    unit = "ULP of the largest term" if signature.promise.has_terms else "ULP"
+    bounds = [f"{ulp:g} {unit}" if (ulp := design.bound_of(each)) else "exact" for each in signature.outputs]
     return (
         spelling.joined([each.name for each in signature.inputs]),
         spelling.joined([each.name for each in signature.outputs]),
-        ", ".join(dict.fromkeys(bounds)) + " of the largest term" * signature.promise.cancels,
+        ", ".join(dict.fromkeys(bounds)),
         ", ".join(filter(None, ranges)) or "every finite value",
     )
 

@@ -6,7 +6,10 @@ vector unit has neither, so float64 becomes float32 and those terms go. What tha
 
 import hashlib
 import math
+import operator
 from collections.abc import Callable
+
+import numpy as np
 
 from uncann.base.dtypes import FLOAT32, FLOAT64
 from uncann.export.program import Inexpressible
@@ -14,6 +17,7 @@ from uncann.ir.expansions import error_function, trigonometric
 from uncann.ir.graph import Graph, capture, new_input, rewrite
 from uncann.ir.simplify import simplify
 from uncann.ir.values import Op, Value, cast, constant
+from uncann.verify.formats import rounded
 
 # These expansions are polynomials with no bit tricks, so they suit the card as they are.
 _SHARED: dict[Op, Callable[[Value], Value]] = {
@@ -21,11 +25,12 @@ _SHARED: dict[Op, Callable[[Value], Value]] = {
     Op.NORMAL_TAIL: error_function.normal_tail,
 }
 _SUMS = (Op.ADD, Op.SUBTRACT, Op.FMA)
+_ON_INTEGERS = {Op.AND: operator.and_, Op.EQUAL: operator.eq, Op.LESS: operator.lt, Op.BITCAST: operator.pos}
 _PRIME = 2**127 - 1
 
 
 def plain(graph: Graph) -> Graph:
-    return _without_corrections(simplify(rewrite(_in_float32(graph), _shared)))
+    return _without_corrections(rewrite(simplify(rewrite(_in_float32(graph), _shared)), _folded))
 
 
 def _in_float32(graph: Graph) -> Graph:
@@ -48,6 +53,20 @@ def _shared(value: Value) -> Value:
     if value.op is Op.RARE:
         return Value(Op.SELECT, value.dtype, value.operands)
     return _SHARED[value.op](*value.operands) if value.op in _SHARED else value
+
+
+def _folded(value: Value) -> Value:
+    """What LLVM would work out for a processor: the checks on a constant shift, and a constant's rounding."""
+    numbers = [each.number for each in value.operands]
+    if value.op is Op.SELECT and numbers[0] is not None:
+        return value.operands[1 if numbers[0] else 2]
+    if value.op in _ON_INTEGERS and not value.dtype.is_float and all(isinstance(each, int) for each in numbers):
+        return constant(_ON_INTEGERS[value.op](*numbers), value.dtype)
+    if value.op is Op.CAST and value.dtype is FLOAT32 and (half := value.operands[0]).op is Op.CAST:
+        number = half.operands[0].number
+        if number is not None and half.dtype.is_half:
+            return constant(float(rounded(np.array(float(number)), half.dtype.name)), FLOAT32)
+    return value
 
 
 def _vanishing(graph: Graph) -> list[bool]:

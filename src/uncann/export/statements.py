@@ -30,7 +30,8 @@ _INFIX = {
     **{"Sub": "-", "Div": "/", "And": "&", "Or": "|", "ShiftLeft": "<<", "ShiftRight": ">>"},
     **{"EQ": "==", "NE": "!=", "LT": "<", "LE": "<=", "GT": ">", "GE": ">="},
 }
-_LONGEST_TERM, _LONGEST_SHARED_TERM, _COMMENT_COLUMN = 36, 12, 44
+_LONGEST_TERM, _LONGEST_SHARED_TERM = 32, 12
+_COMMENT_COLUMN, _WIDTH = 54, 108
 
 
 def fields_of(programs: Iterable[Program]) -> dict[tuple[Scalar, DType], str]:
@@ -146,5 +147,6 @@ def statements(program: Program, placement: Placement, fields: Fields) -> list[s
         texts.append(text)
         call = _call(step, buffer, placement, fields)
         is_plain = step.instruction == "Duplicate" and position not in program.outputs
-        lines.append(call if is_plain else f"{call:<{_COMMENT_COLUMN}}  // {comment}")
+        line = f"{call:<{_COMMENT_COLUMN}}  // {comment}"
+        lines += [call] if is_plain else [line] if len(line) <= _WIDTH else [f"// {comment}", call]
     return lines

@@ -82,7 +82,8 @@ def _step(name: str, /, *positional: Any, **keywords: Any) -> Any:
     given = dict(zip(OPERATORS[name].parameters, positional, strict=False)) | keywords
     terms = {key: each for key, each in given.items() if isinstance(each, Term)}
     if not terms:
-        return references.expected(name, given).values.item()
+        number = references.expected(name, given).values
+        return float(number) if number.dtype.kind == "f" else number.item()
     blanks = {key: np.ones(1, dtype_named(each.dtype)) for key, each in terms.items()}
     dtype = np.dtype(references.expected(name, given | blanks).dtype).name
     given |= {key: each.values for key, each in terms.items()}
