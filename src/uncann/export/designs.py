@@ -202,7 +202,7 @@ class Design:
             return next(each for each in paths if each.modes.items() <= attributes.items())
 
         def fused(*terms: Any, **attributes: Any) -> Any:
-            scope = {"op": stepwise.op} | attributes
+            scope: dict[str, Any] = {"op": stepwise.op} | attributes
             scope |= {each.name: term for each, term in zip(self.subject.inputs, terms, strict=True)}
             # The very lines that reference.py gets.
             exec("def formula():\n " + "\n ".join(path_for(attributes).formula.as_python()), scope)

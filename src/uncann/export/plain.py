@@ -25,7 +25,12 @@ _SHARED: dict[Op, Callable[[Value], Value]] = {
     Op.NORMAL_TAIL: error_function.normal_tail,
 }
 _SUMS = (Op.ADD, Op.SUBTRACT, Op.FMA)
-_ON_INTEGERS = {Op.AND: operator.and_, Op.EQUAL: operator.eq, Op.LESS: operator.lt, Op.BITCAST: operator.pos}
+_ON_INTEGERS: dict[Op, Callable[..., int]] = {
+    Op.AND: operator.and_,
+    Op.EQUAL: operator.eq,
+    Op.LESS: operator.lt,
+    Op.BITCAST: operator.pos,
+}
 _PRIME = 2**127 - 1
 
 

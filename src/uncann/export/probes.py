@@ -17,7 +17,7 @@ _NONFINITE = (np.nan, np.inf, -np.inf)
 def _stored(values: Array, dtype: DType) -> Array:
     if dtype.is_float:
         return rounded(values, dtype.name)
-    return np.rint(np.clip(values, *dtype.limits)).astype(dtype.name)
+    return np.asarray(np.rint(np.clip(values, *dtype.limits)), dtype.name)
 
 
 def _landmarks(dtype: DType, ends: Range, numbers: Sequence[float]) -> Array:

@@ -129,6 +129,8 @@ class Subject:
             if type(value) in _TYPES:
                 return value
         elif not is_mode and type(value) in (int, float):
+            if self.built_in and self.built_in.usages[position].role is Role.TOLERANCE and value < 0:
+                raise UncannValueError(f"{name!r} is {value}; allowed: 0 or more")
             if abs(value) < 2**31 if isinstance(value, int) else math.isfinite(value) and abs(value) < 2.0**127:
                 return value
         allowed = "a bool or a string" if is_mode else "a finite number that float32 or int32 holds"
@@ -151,7 +153,8 @@ class Subject:
         ]
         given: dict[str, Typed | Hashable] = dict(self._fixed)
         typed = {}
-        for each, value in zip([*self.inputs, *self.numbers], inputs, strict=True):
+        operands: list[Input | Attribute] = [*self.inputs, *self.numbers]
+        for each, value in zip(operands, inputs, strict=True):
             is_tensor = isinstance(each, Input)
             value = cast(value, FLOAT64) if value.dtype.is_float and not is_tensor else value
             given[each.parameter] = typed[each.name] = Typed.of(value, Standing.ARRAY if is_tensor else Standing.NUMBER)
