@@ -15,8 +15,9 @@ from uncann.aicore import settings
 from uncann.base.socs import Soc
 from uncann.base.status import ACL_SUCCESS, ACLNN_ERR_PARAM_INVALID
 from uncann.engine.declarations import Operator
+from uncann.engine.loops import Loop
 from uncann.engine.overlap import must_copy
-from uncann.engine.plans import Loop, Plan
+from uncann.engine.plans import Plan
 from uncann.engine.spellings import EntryPoint, Passed
 from uncann.ops import OPERATORS
 

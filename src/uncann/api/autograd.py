@@ -15,7 +15,8 @@ from uncann.api.functions import FUNCTIONS
 from uncann.api.recipes import EXAMPLES, Recipe, name_for
 from uncann.base.dtypes import FLOAT32
 from uncann.base.errors import UncannTypeError, UncannValueError
-from uncann.engine.operands import Operand, from_number
+from uncann.engine.devices import require_one_device
+from uncann.engine.operands import Device, Operand, from_number
 from uncann.engine.plans import check_fit
 from uncann.engine.views import View
 from uncann.interop import kinds
@@ -35,7 +36,9 @@ def _describe(name: str, argument: Any) -> Operand | None:
     if not isinstance(argument, torch.Tensor):
         return None
     dtype = dtype_of(name, argument)
-    return Operand(name, dtype, tuple(argument.shape), tuple(step * dtype.size for step in argument.stride()), 0, None)
+    strides = tuple(step * dtype.size for step in argument.stride())
+    device = Device(argument.device.index, 0) if argument.is_cuda else None
+    return Operand(name, dtype, tuple(argument.shape), strides, 0, None, device=device)
 
 
 def _unboxed(number: Any) -> Any:
@@ -48,7 +51,7 @@ def _read(call: str, tensors: Sequence[Any], numbers: Sequence[Any] | None) -> t
     return recipe, recipe.dispatcher(given, _describe), given
 
 
-def _on_cpu(tensors: list[Any], numbers: list[Any] | None, call: str) -> list[Any]:
+def _on_memory(tensors: list[Any], numbers: list[Any] | None, call: str) -> list[Any]:
     recipe, dispatcher, given = _read(call, tensors, numbers)
     with torch.no_grad():
         if recipe.stored is None:
@@ -62,20 +65,20 @@ def _on_fakes(tensors: list[Any], numbers: list[Any] | None, call: str) -> list[
     recipe, dispatcher, given = _read(call, tensors, numbers)
     in_graphs.add(dispatcher)
     outline = Outline(dispatcher.function, given, _describe)
-    shape, steps = outline.shape_and_steps()
+    require_one_device(outline.arguments.inputs)
+    (shape, steps), leader = outline.shape_and_steps(), max(tensors, key=lambda each: each.is_cuda)
     return [
-        tensors[0].new_empty_strided(shape, steps, dtype=TO_TORCH[each])
-        for each in recipe.dtypes or outline.trace.dtypes
+        leader.new_empty_strided(shape, steps, dtype=TO_TORCH[each]) for each in recipe.dtypes or outline.trace.dtypes
     ]
 
 
 def _summed_back(grad: Any, tensor: Any, view: View | None) -> Any:
     """From the results' shape to the tensor's own."""
     if view is None:
-        return grad.sum_to_size(tensor.shape).to(tensor.dtype)
+        return grad.sum_to_size(tensor.shape).to(tensor.device, tensor.dtype)
     grad = grad.sum_to_size([1 if axis is None else tensor.shape[axis] for axis in view.axes])
     order = sorted(range(len(view.axes)), key=lambda at: view.axes[at] or 0)
-    return grad.permute(order).reshape(tensor.shape).to(tensor.dtype)
+    return grad.permute(order).reshape(tensor.shape).to(tensor.device, tensor.dtype)
 
 
 class _Apply(torch.autograd.Function):  # type: ignore[misc]
@@ -132,7 +135,8 @@ def _run(tensors: Sequence[Any], numbers: list[Any] | None, call: str) -> list[A
 _LIBRARY = torch.library.Library("uncann", "DEF")
 # None stands for no numbers, because torch.export cannot save an empty list of them.
 _LIBRARY.define("apply(Tensor[] tensors, Scalar[]? numbers, str call) -> Tensor[]", tags=(torch.Tag.pt2_compliant_tag,))
-_LIBRARY.impl("apply", _on_cpu, "CPU")
+_LIBRARY.impl("apply", _on_memory, "CPU")
+_LIBRARY.impl("apply", _on_memory, "CUDA")
 _LIBRARY.impl("apply", _run, "Autograd")
 torch.library.register_fake("uncann::apply", _on_fakes, lib=_LIBRARY)
 
@@ -150,6 +154,8 @@ def _as_tensor(name: str, argument: Any) -> Any:
     if isinstance(argument, torch.Tensor):
         return argument
     operand = kinds.library_of(name, argument).read(name, argument)
+    if operand.device is not None:
+        return torch.from_dlpack(FUNCTIONS["clone"](argument))
     # A copy, because PyTorch takes neither negative strides nor NumPy's bfloat16, and cannot see a later change.
     copy = FUNCTIONS["clone"](argument, out=np.empty(operand.shape, to_numpy_dtype(operand.dtype)))
     return torch.from_numpy(copy.view(f"i{operand.dtype.size}")).view(TO_TORCH[operand.dtype])

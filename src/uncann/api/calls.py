@@ -8,6 +8,7 @@ from uncann.backends.cpu._launcher import ArrayFunction
 from uncann.base.dtypes import DType
 from uncann.base.errors import UncannTypeError
 from uncann.engine import layout
+from uncann.engine.devices import require_one_device
 from uncann.engine.operands import Operand
 from uncann.engine.plans import Plan
 from uncann.engine.signatures import ElementFunction
@@ -69,8 +70,10 @@ class Call(Outline):
         super().__init__(function, given)
         self._shape, self._steps = self.shape_and_steps()
         self._needs_shapes = function.has_views
+        require_one_device(self.arguments.inputs)  # before anything is allocated
         pairs = zip(self.spread(out), stored or self.trace.dtypes, strict=True)
         self.outputs = [self._output(name, memory, dtype) for (name, memory), dtype in pairs]
+        require_one_device(self.arguments.inputs, [each.operand for each in self.outputs])
         self.plan = Plan(self.trace, self.inputs, [each.operand for each in self.outputs])
 
     def _output(self, name: str, memory: Any, dtype: DType) -> _Output:
@@ -96,7 +99,7 @@ class Call(Outline):
     def teach(self, function: ArrayFunction, given: tuple[Any, ...], out: Any) -> None:
         """Let the fast path do the next call like this one."""
         plan, arguments = self.plan, self.arguments
-        if arguments.repeatable and not plan.is_empty and not plan.workspace_size:
+        if arguments.repeatable and not (plan.is_empty or plan.workspace_size or plan.is_on_gpu):
             function._remember(
                 given,
                 out,

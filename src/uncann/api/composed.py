@@ -9,10 +9,16 @@ from uncann.api.dispatch import BY_KEY, Dispatcher
 from uncann.api.functions import FUNCTIONS
 from uncann.api.tracing import Traced
 from uncann.backends.cpu._launcher import ArrayFunction
+from uncann.base.dtypes import BOOL
 from uncann.base.errors import UncannError, UncannTypeError
+from uncann.engine import layout
 from uncann.engine.declarations import Folded
+from uncann.engine.devices import runner_for
+from uncann.engine.loops import Loop
+from uncann.engine.operands import Shape, from_number
+from uncann.interop import kinds
 from uncann.ops import OPERATORS
-from uncann.ops.copying import diagonal_mask
+from uncann.ops.copying import check_diagonal, diagonal_mask
 
 
 @functools.cache
@@ -49,13 +55,36 @@ max_n = _over_a_list("max_n", "maximum", "greatest")
 min_n = _over_a_list("min_n", "minimum", "least")
 
 
+def _diagonal_beside(input: Any, shape: Shape, wrap: bool) -> Any:
+    """For an input on a GPU the mask is made there, since a copy from the host could wait for the stream."""
+    if kinds.is_tensor(input) and input.is_cuda:
+        check_diagonal(shape)
+        return input.new_zeros(shape, dtype=sys.modules["torch"].bool).fill_diagonal_(True, wrap)
+    if (
+        kinds.is_tensor(input)
+        or not hasattr(type(input), "__dlpack__")
+        or not (library := kinds.library_of("input", input)).device
+    ):
+        return diagonal_mask(shape, wrap)
+    check_diagonal(shape)
+    memory, mask = library.allocate("the diagonal", BOOL, shape, layout.dense_strides(shape, 1))
+    if mask.size:
+        step = sum(mask.strides)
+        length = -(-mask.size // step) if wrap else min(shape)
+        with runner_for([mask]) as runner:
+            for truth, part in ((False, mask), (True, mask._replace(shape=(length,), strides=(step,)))):
+                number = from_number("", truth)
+                runner.run(Loop.copying(number, part), (number.address, part.address))
+    return library.finish(memory, BOOL)
+
+
 def fill_diagonal(input: Any, fill_value: Any, wrap: bool = False, *, out: Any = None) -> Any:
     """`input` with `fill_value` on its diagonal. With `wrap`, a tall matrix's starts again after each square."""
     try:
         if isinstance(input, Traced):
             raise UncannTypeError("a traced value has no shape; pass the diagonal in as a mask, for masked_fill")
         shaped = input if hasattr(input, "shape") else FUNCTIONS["clone"](input)
-        mask = diagonal_mask(tuple(getattr(shaped, "shape", ())), wrap)
+        mask = _diagonal_beside(input, tuple(getattr(shaped, "shape", ())), wrap)
     except UncannError as error:
         raise error.within("fill_diagonal") from None
     return FUNCTIONS["masked_fill"](input, mask, fill_value, out=out)

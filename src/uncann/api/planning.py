@@ -28,12 +28,11 @@ class Plan:
         given = tuple(_settled(dispatcher.function, at, each) for at, each in enumerate(given))
         call = Call(dispatcher.function, given, out)
         self._plan = call.plan
-        if not self._plan.is_empty:
-            self._plan.loop.compile()
+        self._plan.compile()
 
         # A run is a fresh call, which the launcher recognises. Stored addresses would dangle if a tensor
         # were resized in between.
-        if out is None and all(each is not None for each in call.allocators):
+        if out is None and all(each.library.finishes_in_place for each in call.outputs):
             out = call.pack([each.memory for each in call.outputs])
         bound = dispatcher.signature.bind_partial()
         bound.arguments.update(zip((*names, "out"), (*given, out), strict=True))
@@ -49,7 +48,7 @@ class Plan:
         return self._function(*self._positional, **self._keywords)
 
     def explain(self, what: str = "layout") -> str:
-        """The call as text: its "layout", its element graph ("ir"), its "llvm" IR or its "asm"."""
+        """The call as text: its "layout", its element graph ("ir"), its "llvm" IR, "asm" or "ptx"."""
         try:
             return self._plan.explain(what)
         except UncannError as error:

@@ -1,15 +1,17 @@
 """The caller's arrays as global memory."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from uncann.aicore.global_memory import Allocation, Use
+from uncann.base.errors import UncannValueError
 from uncann.engine.operands import Operand
 from uncann.engine.overlap import overlaps_itself
 from uncann.interop import kinds
+from uncann.interop.arrays import to_numpy_dtype
 from uncann.interop.library import Library
 
 
@@ -26,6 +28,8 @@ class Placed:
         self._array = array
         self.library: Library = kinds.library_of(name, array)
         self.operand = operand = self.library.read(name, array)
+        if operand.device is not None:
+            raise UncannValueError(f"{name!r} is on a GPU, and the model runs on the host; move it, or use `compile`")
         self._elements = _elements_of(operand)
         self._dense = np.ascontiguousarray(self._elements, self._elements.dtype.newbyteorder("="))
         raw = self._dense.reshape(-1).view(np.uint8)
@@ -54,6 +58,31 @@ def place_all(arguments: Iterable[tuple[str, Any]]) -> list[Any]:
         return views.setdefault(placed.operand._replace(name="", owner=None), placed) if placed.is_copy else placed
 
     return [place(name, each) if is_array(each) else each for name, each in arguments]
+
+
+def stand_ins(operands: Sequence[Operand]) -> list[np.ndarray[Any, Any]]:
+    """Arrays of ones on the host that are laid out, and overlap, like these.
+
+    What a kernel that can be compiled does never depends on its data, so a GPU's need not be waited for and fetched.
+    """
+    spans: list[list[int]] = []
+    for low, high in sorted(each.bounds for each in operands if each.size):
+        if spans and low < spans[-1][1]:
+            spans[-1][1] = max(high, spans[-1][1])
+        else:
+            spans.append([low, high])
+    memories = [(low, np.zeros(high - low, np.uint8)) for low, high in spans]
+    arrays = []
+    for each in operands:
+        dtype = to_numpy_dtype(each.dtype)
+        low, memory = next((pair for pair in reversed(memories) if pair[0] <= each.address), (0, None))
+        arrays.append(
+            np.ndarray(each.shape, dtype, memory, each.address - low, each.strides)
+            if each.size
+            else np.empty(each.shape, dtype)
+        )
+        arrays[-1][...] = 1
+    return arrays
 
 
 def arrays_among(positional: Iterable[Any], named: Mapping[str, Any]) -> list[Placed]:

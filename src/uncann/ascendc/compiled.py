@@ -13,13 +13,15 @@ from uncann.aicore.data import POISON, Bytes
 from uncann.aicore.findings import Finding, Rule, Severity, Site
 from uncann.aicore.global_memory import Allocation, Use
 from uncann.aicore.launches import KernelError, Report, published
+from uncann.aicore.replay import running
 from uncann.aicore.replay.pieces import Refusal
 from uncann.aicore.replay.programs import Program
 from uncann.aicore.replay.tracer import REFUSED, Tracer
-from uncann.ascendc.arguments import arrays_among, is_array, place_all
+from uncann.ascendc.arguments import arrays_among, is_array
+from uncann.base.dtypes import UINT8
 from uncann.base.errors import UncannError, UncannTypeError, UncannValueError
 from uncann.engine import overlap
-from uncann.engine.operands import Operand
+from uncann.engine.operands import Operand, from_array
 from uncann.interop import kinds
 
 if TYPE_CHECKING:
@@ -56,7 +58,7 @@ def record(
         # The loops must give what the model gave, at least this once.
         modelled = {each: each.raw.copy() for each in allocations if each.last_write and each.use is not Use.WORKSPACE}
         restore()
-        program.run([each.address for each in allocations])
+        running.run(program, [from_array(each.name, each.raw, UINT8) for each in allocations])
         for each, raw in modelled.items():
             if each.last_write and not _is_same(each, raw):
                 _refuse(report, each.last_write, f"the loops give other bits in {each.name!r}; please report this")
@@ -117,7 +119,6 @@ class CompiledKernel:
         self.report, self._program = record(kernel, block_dim, positional, named)
         self._forms = [_form(array.operand) for array in arrays]
         self._writes = [array.allocation.last_write for array in arrays]
-        self._has_copies = any(array.is_copy and array.operand.size for array in arrays)
         # Arrays that are only read may overlap as they like, unless the launch saw two of them as one.
         self._distances = {
             (one, other): _distance(arrays[one].operand, arrays[other].operand)
@@ -141,19 +142,12 @@ class CompiledKernel:
         arrays = [*positional, *(keywords[name] for name in rest)]
         try:
             operands = self._checked(arrays)
-        except UncannError as error:
-            raise error.within(self.name) from None
-        if not self._has_copies:
             for name, array, site in zip(self._names, arrays, self._writes, strict=True):
                 if site:
                     kinds.library_of(name, array).note_write(array)
-            self._program.run([operand.address for operand in operands])
-            return
-        placed = place_all(zip(self._names, arrays, strict=True))
-        self._program.run([each.allocation.address for each in placed])
-        for each, site in zip(placed, self._writes, strict=True):
-            each.allocation.last_write = site
-            each.write_back()
+            running.run(self._program, operands)
+        except UncannError as error:
+            raise error.within(self.name) from None
 
     def _checked(self, arrays: Sequence[Any]) -> list[Operand]:
         operands = []

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from uncann.aicore import settings
-from uncann.aicore.global_memory import Use
 from uncann.aicore.launches import Report
+from uncann.aicore.replay import running
 from uncann.aicore.replay.programs import Program
-from uncann.ascendc.arguments import Placed
+from uncann.ascendc.arguments import stand_ins
 from uncann.ascendc.compiled import record
 from uncann.base.dtypes import DType
 from uncann.base.errors import UncannError, UncannTypeError
@@ -28,8 +28,7 @@ MAX_REPLAYS = 256
 
 
 class Replay(NamedTuple):
-    program: Program
-    input_strides: list[Shape]  # of dense inputs, which need no copy
+    program: Program | None  # None if the outputs are empty
     outputs: list[tuple[str, DType, Shape, Shape]]  # with their strides
 
 
@@ -96,30 +95,32 @@ class CompiledOperator:
             raise error.within(operator.name) from None
         forms = tuple((operand.dtype, operand.shape) for operand in operands)
         key = (operator.kernel, operator.tiling, settings.current().chip.name, len(arrays), forms, named)
+        library = max((kinds.ARRAYS, *libraries), key=lambda each: each.precedence)
         if (replay := self._replays.get(key)) is None:
-            outputs = self._first_call(key, arrays, attributes)
-        else:
-            copies = [
-                None
-                if operand.strides == strides and not operand.byte_swapped
-                else Placed(operand.name, array, Use.INPUT)
-                for operand, array, strides in zip(operands, arrays, replay.input_strides, strict=True)
-            ]
-            library = max((kinds.ARRAYS, *libraries), key=lambda each: each.precedence)
+            on_host = [*stand_ins(operands), *arrays[len(operands) :]] if library.device else arrays
+            outputs, replay = self._first_call(on_host, attributes)
+            self._replays.add(key, replay)
+            if not library.device:
+                return outputs[0] if len(outputs) == 1 else outputs
+        try:
             made = [library.allocate(*output) for output in replay.outputs]
-            addresses = [
-                copy.allocation.address if copy else each.address for copy, each in zip(copies, operands, strict=True)
-            ]
-            replay.program.run([*addresses, *(operand.address for _, operand in made), 0])
-            outputs = tuple(library.finish(memory, operand.dtype) for memory, operand in made)
+            if replay.program is not None:
+                running.run(replay.program, [*operands, *(operand for _, operand in made)])
+        except UncannError as error:
+            raise error.within(operator.name) from None
+        outputs = tuple(library.finish(memory, operand.dtype) for memory, operand in made)
         return outputs[0] if len(outputs) == 1 else outputs
 
-    def _first_call(self, key: Hashable, arrays: Sequence[Any], attributes: Mapping[str, Any]) -> tuple[Any, ...]:
+    def _first_call(self, arrays: Sequence[Any], attributes: Mapping[str, Any]) -> tuple[tuple[Any, ...], Replay]:
+        programs: list[Program] = []
+
         def launch(block_dim: int, arguments: Sequence[Any], named: Mapping[str, Any], tiling_key: int) -> Report:
             report, program = record(self._operator.kernel, block_dim, arguments, named, tiling_key)
-            forms = [(each.allocation.name, each.allocation.dtype, each.allocation.shape) for each in arguments[:-2]]
-            dense = [(name, dtype, shape, layout.dense_strides(shape, dtype.size)) for name, dtype, shape in forms]
-            self._replays.add(key, Replay(program, [each[3] for each in dense[: len(arrays)]], dense[len(arrays) :]))
+            programs.append(program)
             return report
 
-        return self._operator.run_through(launch, arrays, attributes).outputs
+        outputs, forms = self._operator.run_through(launch, arrays, attributes).outputs, []
+        for name, output in zip(self._operator.outputs, outputs, strict=True):
+            _, dtype, shape, *_ = kinds.library_of(name, output).read(name, output)
+            forms.append((name, dtype, shape, layout.dense_strides(shape, dtype.size)))
+        return outputs, Replay(next(iter(programs), None), forms)

@@ -11,9 +11,10 @@ from uncann.aicore.launches import Launch, Report, published
 from uncann.aicore.replay.tracer import Tracer
 from uncann.aicore.scalars import integer
 from uncann.aicore.tensors import GlobalTensor
-from uncann.ascendc.arguments import Placed, arrays_among, is_array, place_all
+from uncann.ascendc.arguments import Placed, arrays_among, is_array, place_all, stand_ins
 from uncann.ascendc.compiled import CompiledKernel
 from uncann.base.errors import UncannError, UncannTypeError
+from uncann.interop import kinds
 
 
 class Kernel:
@@ -46,9 +47,18 @@ class Kernel:
 
         A kernel that is not element-wise raises CompileError with the line, and the arrays are left as they were.
         """
-        arguments, named = self._placed(positional, keywords)
-        pairs = (*zip(self._names_for(positional), positional, strict=False), *keywords.items())
-        return CompiledKernel(self, block_dim, arguments, named, [name for name, each in pairs if is_array(each)])
+        names = self._names_for(positional)[: len(positional)]
+        given = dict(zip(names, positional, strict=True)), dict(keywords)
+        arrays = {name: each for part in given for name, each in part.items() if is_array(each)}
+        libraries = {name: kinds.library_of(name, each) for name, each in arrays.items()}
+        if is_on_gpu := any(each.device for each in libraries.values()):
+            operands = [libraries[name].read(name, each) for name, each in arrays.items()]
+            for name, array in zip(arrays, stand_ins(operands), strict=True):
+                given[name not in given[0]][name] = array
+        compiled = CompiledKernel(self, block_dim, *self._placed(list(given[0].values()), given[1]), list(arrays))
+        if is_on_gpu:
+            compiled(*arrays.values())
+        return compiled
 
     def _launch_raw(self, block_dim: int, /, *positional: Any, **keywords: Any) -> Report:
         arguments, named = self._placed(positional, keywords)

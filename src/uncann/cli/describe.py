@@ -14,6 +14,7 @@ from uncann.backends import cache, toolchain
 from uncann.backends.cpu import machine
 from uncann.base import dtypes, socs
 from uncann.base.dtypes import DType
+from uncann.base.errors import UncannError
 from uncann.cli.exits import reporting_errors
 from uncann.engine.declarations import Operator, Result
 from uncann.engine.spellings import Aclnn
@@ -76,8 +77,18 @@ def info() -> None:
     table.add_row("Threads", str(machine.get_num_threads()))
     table.add_row("Cache", _cache_summary())
     table.add_row("SoC", f"{chip.name} ({chip.family}), modelled: {chip.cores} cores, {chip.ub_bytes} bytes of UB each")
-    table.add_row("GPU", "not used")
+    table.add_row("GPU", f"{_gpu_summary()}. The CUDA path has not yet been run on hardware")
     _show(table)
+
+
+def _gpu_summary() -> str:
+    from uncann.backends.cuda import driver
+
+    try:
+        gpus = [driver.gpu(ordinal) for ordinal in range(driver.count())]
+        return ", ".join(f"cuda:{each.ordinal} {each.name} (sm_{each.capability})" for each in gpus) or "none"
+    except UncannError as error:
+        return f"none: {str(error).rstrip('.')}"
 
 
 def _cache_summary() -> str:

@@ -66,7 +66,17 @@ def dense_strides(shape: Shape, item_size: int, like: Sequence[Operand] = ()) ->
     return tuple(strides)
 
 
-def arrange(operands: Sequence[Operand], inputs: int) -> Nest:
+def is_dense(operand: Operand) -> bool:
+    """In row-major order, with no gaps, and in this machine's byte order."""
+    step = operand.dtype.size
+    for length, stride in zip(reversed(operand.shape), reversed(operand.strides), strict=True):
+        if length > 1 and stride != step:
+            return 0 in operand.shape
+        step *= length
+    return not operand.byte_swapped or not step
+
+
+def merged(operands: Sequence[Operand], inputs: int) -> Nest:
     """The fewest loops that visit each element of the outputs, which follow the inputs, in the last one's order."""
     shape = operands[-1].shape
     by_axis = zip(*(broadcast_strides(operand, shape) for operand in operands), strict=True)
@@ -76,25 +86,35 @@ def arrange(operands: Sequence[Operand], inputs: int) -> Nest:
         axes = [(1, tuple(each.dtype.size if each.shape or at >= inputs else 0 for at, each in enumerate(operands)))]
     axes.sort(key=lambda axis: -abs(axis[1][-1]))
 
-    merged = [axes[0]]
+    kept = [axes[0]]
     for length, strides in axes[1:]:
-        outer_length, outer_strides = merged[-1]
+        outer_length, outer_strides = kept[-1]
         if all(outer == inner * length for outer, inner in zip(outer_strides, strides, strict=True)):
-            merged[-1] = (outer_length * length, strides)
+            kept[-1] = (outer_length * length, strides)
         else:
-            merged.append((length, strides))
+            kept.append((length, strides))
+    return _nest(kept)
 
-    if merged[-1][0] < _SHORT_AXIS:
-        long_axes = [at for at, (length, _) in enumerate(merged) if length >= _LONG_AXIS]
-        if long_axes:
-            merged.append(merged.pop(long_axes[-1]))
-    if len(merged) > 2:
-        _bring_crossing_axis_in(merged)
-    lengths, strides_by_axis = zip(*merged, strict=True)
-    nest = Nest(lengths, tuple(zip(*strides_by_axis, strict=True)))
-    if len(lengths) < 2 or min(lengths[-2:]) < _SHORT_AXIS:
+
+def _nest(axes: Sequence[tuple[int, tuple[int, ...]]]) -> Nest:
+    lengths, strides_by_axis = zip(*axes, strict=True)
+    return Nest(lengths, tuple(zip(*strides_by_axis, strict=True)))
+
+
+def arrange(nest: Nest, inputs: Sequence[Operand]) -> Nest:
+    """The same loops in the order that suits a CPU's vectors and caches."""
+    if len(nest.shape) < 2:
         return nest
-    steps = zip(operands[:inputs], nest.strides, strict=False)
+    axes = list(zip(nest.shape, zip(*nest.strides, strict=True), strict=True))
+    if axes[-1][0] < _SHORT_AXIS:
+        long_axes = [at for at, (length, _) in enumerate(axes) if length >= _LONG_AXIS]
+        if long_axes:
+            axes.append(axes.pop(long_axes[-1]))
+    if len(axes) > 2:
+        _bring_crossing_axis_in(axes)
+    if min((nest := _nest(axes)).shape[-2:]) < _SHORT_AXIS:
+        return nest
+    steps = zip(inputs, nest.strides, strict=False)
     turned = [at for at, (each, own) in enumerate(steps) if own[-2] == each.dtype.size < abs(own[-1])]
     return nest._replace(turned=tuple(turned[:_MOST_TURNED]))
 

@@ -14,6 +14,17 @@ Shape = tuple[int, ...]
 _WRITEABLE = 0x400
 
 
+LEGACY_STREAM = 1  # CUDA's name for the default stream that does not depend on how a library was built
+
+
+class Device(NamedTuple):
+    """A GPU, and the stream on which an operand is ready."""
+
+    ordinal: int
+    stream: int
+    is_callers: bool = True  # whether its library puts its later work, and its freeing, on that stream too
+
+
 class Operand(NamedTuple):
     name: str  # of the argument, for messages
     dtype: DType
@@ -24,6 +35,7 @@ class Operand(NamedTuple):
     writable: bool = True
     byte_swapped: bool = False
     number: Number | None = None  # set for a Python scalar
+    device: Device | None = None  # None for the host's memory
 
     @property
     def size(self) -> int:

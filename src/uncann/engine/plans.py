@@ -2,39 +2,19 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-
-from uncann.backends.cpu._launcher import MAX_OPERANDS, Launch, address_of
-from uncann.backends.cpu.kernels import Kernel, kernel_for
-from uncann.backends.cpu.launches import Nest, make_launch, tile_shape
+from uncann.backends.cpu._launcher import MAX_OPERANDS
+from uncann.backends.cpu.launches import tile_shape
 from uncann.base import dtypes
 from uncann.base.errors import UncannTypeError, UncannValueError
-from uncann.engine import layout, overlap
+from uncann.engine import devices, layout, overlap
+from uncann.engine.loops import Loop
 from uncann.engine.operands import Operand, Shape
 from uncann.engine.signatures import Trace
-from uncann.ir.graph import Graph, capture, new_input
 
-
-class Loop:
-    """One pass over memory. The outputs are the last operands."""
-
-    def __init__(self, graph: Graph, operands: Sequence[Operand]) -> None:
-        self.graph, self.operands = graph, operands
-        self.nest: Nest = layout.arrange(operands, len(graph.inputs))
-        self.accesses = layout.accesses(operands, self.nest)
-        self._launch: Launch | None = None
-
-    @property
-    def kernel(self) -> Kernel:
-        return kernel_for(self.graph, self.accesses)
-
-    def compile(self) -> Launch:
-        # Not a cached_property: in Python 3.11 that holds a lock, which a fork could leave held for good.
-        if self._launch is None:
-            self._launch = make_launch(self.kernel, self.nest, self.operands[-1].dtype.size)
-        return self._launch
+if TYPE_CHECKING:
+    from uncann.backends.cuda.kernels import Launch
 
 
 class _Staging(NamedTuple):
@@ -82,6 +62,7 @@ class Plan:
         for first, second in () if self.is_empty else itertools.combinations(outs, 2):
             if overlap.share_memory(first, second):
                 raise UncannValueError(f"{first.name!r} and {second.name!r} overlap; each needs memory of its own")
+        self._operands, self.is_on_gpu = operands.copy(), outs[-1].device is not None
         self._stagings: list[_Staging] = []
         for position, source in enumerate(inputs):
             if not self.is_empty and any(overlap.must_copy(source, out) for out in outs):
@@ -98,23 +79,45 @@ class Plan:
         if self.is_empty:
             return
         addresses = [operand.address for operand in self.loop.operands]
-        copies = [np.empty(staging.size, np.uint8) for staging in self._stagings]
-        for (position, _, loop), copy in zip(self._stagings, copies, strict=True):
-            addresses[position] = address_of(copy)
-            loop.compile().run((loop.operands[0].address, addresses[position]))
-        self.loop.compile().run(tuple(addresses))
+        with devices.runner_for(self._operands) as runner:
+            for position, size, loop in self._stagings:
+                addresses[position] = runner.scratch(size)
+                runner.run(loop, (loop.operands[0].address, addresses[position]))
+            runner.run(self.loop, addresses)
+
+    def compile(self) -> None:
+        if not self.is_empty:
+            _ = self._gpu_launch().kernel.ptx if self.is_on_gpu else self.loop.compile()
+
+    def _gpu_launch(self) -> "Launch":
+        if self.is_empty:
+            raise UncannValueError("it has no elements, so it has no kernel")
+        return self.loop.on_gpu([operand.address for operand in self.loop.operands])
 
     def explain(self, what: str) -> str:
         match what:
             case "ir":
                 return str(self.loop.graph)
             case "layout":
-                return self._layout_text()
+                return self._gpu_layout_text() if self.is_on_gpu and not self.is_empty else self._layout_text()
             case "llvm":
-                return self.loop.kernel.llvm
+                return self._gpu_launch().kernel.llvm if self.is_on_gpu else self.loop.kernel.llvm
+            case "ptx" | "asm" if what == "ptx" or self.is_on_gpu:
+                return self._gpu_launch().kernel.ptx
             case "asm":
                 return self.loop.kernel.assembly
-        raise UncannValueError(f"'what' is {what!r}; allowed: 'ir', 'layout', 'llvm', 'asm'")
+        raise UncannValueError(f"'what' is {what!r}; allowed: 'ir', 'layout', 'llvm', 'asm', 'ptx'")
+
+    def _gpu_layout_text(self) -> str:
+        loop, (form, blocks, _) = self.loop, self._gpu_launch().spread
+        lines = [
+            f"shape {loop.operands[-1].shape} as loops {loop.merged.shape}",
+            f"{blocks} blocks; a thread does {form.depth} x {form.width} elements, with {form.index_bits}-bit indices",
+        ]
+        rows = zip(loop.operands, form.modes, loop.merged.strides, strict=True)
+        return "\n".join(
+            lines + [f"{each.name}: {each.dtype}, {mode}, strides {steps} bytes" for each, mode, steps in rows]
+        )
 
     def _layout_text(self) -> str:
         loop = self.loop
@@ -141,6 +144,5 @@ def _stage(position: int, source: Operand) -> _Staging:
     compact = source._replace(shape=shape)
     dense = layout.dense_strides(shape, source.dtype.size, [compact])
     strides = tuple(step if length > 1 else 0 for length, step in zip(shape, dense, strict=True))
-    copy = Operand(source.name, source.dtype, shape, strides, address=0, owner=None)
-    element = new_input(source.dtype)
-    return _Staging(position, copy.size * copy.dtype.size, Loop(capture([element], [element]), [compact, copy]))
+    copy = Operand(source.name, source.dtype, shape, strides, address=0, owner=None, device=source.device)
+    return _Staging(position, copy.size * copy.dtype.size, Loop.copying(compact, copy))

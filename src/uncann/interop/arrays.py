@@ -34,6 +34,7 @@ def plain_number(number: Number) -> Number:
 
 class Arrays(Library):
     precedence = 2
+    finishes_in_place = True
 
     def read(self, name: str, array: Any) -> Operand:
         if type(array) is not np.ndarray:
@@ -62,6 +63,7 @@ class Lists(Arrays):
 
 class NumpyScalars(Lists):
     precedence = 1
+    finishes_in_place = False
 
     def finish(self, allocated: Any, dtype: DType) -> Any:
         return allocated[()]

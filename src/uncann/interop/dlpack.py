@@ -13,11 +13,13 @@ from uncann.base import dtypes
 from uncann.base.dtypes import BFLOAT16, DType, Kind
 from uncann.base.errors import UncannTypeError, UncannValueError
 from uncann.engine.layout import dense_strides
-from uncann.engine.operands import Operand, Shape, from_array
+from uncann.engine.operands import Device, Operand, Shape, from_array
 from uncann.interop.arrays import new_array, to_numpy_dtype
 from uncann.interop.library import Library, unsupported_dtype
 
 _HOST_DEVICES = (1, 3)  # ordinary and CUDA's pinned memory
+CUDA = 2
+_GPU_DEVICES = (CUDA, 13)  # and its managed memory
 _ALIGNMENT = 64
 _READ_ONLY, _COPIED = 1, 2
 
@@ -71,11 +73,29 @@ def _open(capsule: object) -> tuple[_Tensor, int]:
     return versioned.tensor, versioned.flags
 
 
-def _export(array: Any) -> object:
+def relabelled(capsule: object, dtype: DType, device: tuple[int, int] | None = None) -> object:
+    """A capsule of NumPy's, saying what NumPy cannot."""
+    tensor, _ = _open(capsule)
+    tensor.code = _code(dtype)
+    if device is not None:
+        tensor.device_type, tensor.device_id = device
+    return capsule
+
+
+def gpu_of(array: Any) -> int | None:
     try:
-        return array.__dlpack__(max_version=(1, 0))
+        kind, ordinal = array.__dlpack_device__()
+    except Exception:  # reading it will say what is wrong
+        return None
+    return int(ordinal) if kind in _GPU_DEVICES else None
+
+
+def _export(array: Any, device: Device | None) -> object:
+    options = {} if device is None else {"stream": device.stream}
+    try:
+        return array.__dlpack__(max_version=(1, 0), **options)
     except TypeError:  # a producer from before version 1
-        return array.__dlpack__()
+        return array.__dlpack__(**options)
 
 
 class Foreign(Library):
@@ -88,12 +108,12 @@ class Foreign(Library):
 
     def read(self, name: str, array: Any) -> Operand:
         try:
-            capsule = _export(array)
+            capsule = _export(array, self.device)
             tensor, flags = _open(capsule)
         except Exception as error:
             raise UncannTypeError(f"{name!r} cannot be read through DLPack: {error}") from error
-        if tensor.device_type not in _HOST_DEVICES:
-            raise UncannValueError(f"{name!r} is on a device of DLPack type {tensor.device_type}; allowed: CPU")
+        if tensor.device_type not in (_GPU_DEVICES if self.device else _HOST_DEVICES):
+            raise UncannValueError(f"{name!r} is on a device of DLPack type {tensor.device_type}; allowed: CPU, CUDA")
         dtype = _DTYPES.get((tensor.code, tensor.bits, tensor.lanes))
         if dtype is None:
             raise unsupported_dtype(name, getattr(array, "dtype", f"DLPack code {tensor.code}"))
@@ -104,7 +124,9 @@ class Foreign(Library):
             strides = dense_strides(shape, dtype.size)
         # A capsule that nobody has consumed frees its tensor when it is dropped, so it serves as the owner.
         address = (tensor.data or 0) + tensor.byte_offset
-        return Operand(name, dtype, shape, strides, address, capsule, not flags & (_READ_ONLY | _COPIED))
+        return Operand(
+            name, dtype, shape, strides, address, capsule, not flags & (_READ_ONLY | _COPIED), device=self.device
+        )
 
     def allocate(self, name: str, dtype: DType, shape: Shape, strides: Shape) -> tuple[Any, Operand]:
         # In row-major order and on a cache line: anything else some consumers refuse, and others copy.
@@ -117,8 +139,8 @@ class Foreign(Library):
     def finish(self, allocated: Any, dtype: DType) -> Any:
         consume = self._consumer()
         if consume is None:
-            return allocated.view(to_numpy_dtype(dtype))
-        result = consume(_Bfloat16Export(allocated) if dtype is BFLOAT16 else allocated)
+            return self._unconsumed(allocated, dtype)
+        result = consume(self._offered(allocated, dtype))
         # JAX, for one, narrows 64-bit types without a word unless it is configured for them.
         if dtype.size == 8 and (held := self.read("the result", result).dtype) is not dtype:
             raise UncannTypeError(
@@ -126,6 +148,13 @@ class Foreign(Library):
                 "cast the operands, or pass a NumPy array as 'out'"
             )
         return result
+
+    def _offered(self, allocated: Any, dtype: DType) -> Any:
+        return _Bfloat16Export(allocated) if dtype is BFLOAT16 else allocated
+
+    def _unconsumed(self, allocated: Any, dtype: DType) -> Any:
+        """The result for a library that has no `from_dlpack`."""
+        return allocated.view(to_numpy_dtype(dtype))
 
     def _consumer(self) -> Callable[[object], Any] | None:
         if hasattr(self._example, "__array_namespace__"):
@@ -142,9 +171,7 @@ class _Bfloat16Export:
         self._bits = bits
 
     def __dlpack__(self, **options: Any) -> object:
-        capsule = self._bits.__dlpack__(**options)
-        _open(capsule)[0].code = _code(BFLOAT16)
-        return capsule
+        return relabelled(self._bits.__dlpack__(**options), BFLOAT16)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return self._bits.__dlpack_device__()

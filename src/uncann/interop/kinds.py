@@ -1,6 +1,7 @@
 """Which library an argument belongs to."""
 
 import functools
+import importlib
 import sys
 from typing import Any
 
@@ -10,17 +11,17 @@ from uncann.base import dtypes, forking
 from uncann.base.dtypes import DType
 from uncann.base.errors import UncannTypeError
 from uncann.interop.arrays import Arrays, Lists, Numbers, NumpyScalars, from_numpy_dtype
-from uncann.interop.dlpack import Foreign
+from uncann.interop.dlpack import Foreign, gpu_of
 from uncann.interop.library import Library
 
 ARRAYS, LISTS, NUMPY_SCALARS, NUMBERS = Arrays(), Lists(), NumpyScalars(), Numbers()
 
 
 @functools.cache
-def _tensors() -> Library:
+def _module(name: str) -> Any:
+    """These import PyTorch, or the GPU's back end."""
     with forking.lock:
-        from uncann.interop.pytorch import TENSORS
-    return TENSORS
+        return importlib.import_module(f"uncann.interop.{name}")
 
 
 def library_of(name: str, argument: object) -> Library:
@@ -33,9 +34,11 @@ def library_of(name: str, argument: object) -> Library:
     if isinstance(argument, list | tuple):
         return LISTS
     if is_tensor(argument):
-        return _tensors()
+        library: Library = _module("pytorch").library_for(argument)
+        return library
     if hasattr(type(argument), "__dlpack__"):
-        return Foreign(argument)
+        ordinal = gpu_of(argument)
+        return Foreign(argument) if ordinal is None else _module("gpus").library_for(argument, ordinal)
     raise UncannTypeError(
         f"{name!r} is of type {type(argument).__name__}; allowed: a NumPy array, a PyTorch or DLPack tensor, "
         "a real number, or a list of real numbers"

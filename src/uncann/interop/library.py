@@ -9,7 +9,7 @@ import numpy as np
 from uncann.base import dtypes
 from uncann.base.dtypes import DType
 from uncann.base.errors import UncannTypeError
-from uncann.engine.operands import Operand, Shape
+from uncann.engine.operands import Device, Operand, Shape
 
 Allocator = np.dtype[Any] | Callable[..., object]
 
@@ -17,6 +17,8 @@ Allocator = np.dtype[Any] | Callable[..., object]
 class Library(ABC):
     # Among mixed operands, the first library with the highest precedence makes the result.
     precedence: int
+    device: Device | None = None
+    finishes_in_place = False  # whether memory from `allocate` is already the result
 
     @abstractmethod
     def read(self, name: str, array: Any) -> Operand:

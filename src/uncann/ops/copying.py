@@ -71,9 +71,13 @@ def ones_like(input: Value) -> Value:
     return constant(1, input.dtype)
 
 
-def diagonal_mask(shape: Shape, wrap: bool) -> np.ndarray[tuple[int, ...], np.dtype[np.bool_]]:
+def check_diagonal(shape: Shape) -> None:
     if len(shape) < 2 or (len(shape) > 2 and len(set(shape)) > 1):
         raise UncannValueError(f"the shape is {shape}; allowed: two axes, or more of equal length")
+
+
+def diagonal_mask(shape: Shape, wrap: bool) -> np.ndarray[tuple[int, ...], np.dtype[np.bool_]]:
+    check_diagonal(shape)
     mask = np.zeros(shape, bool)
     if mask.size:
         np.fill_diagonal(mask, True, wrap)

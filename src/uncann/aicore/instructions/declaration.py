@@ -17,8 +17,8 @@ from uncann.backends.cpu._launcher import Launch, address_of
 from uncann.base import dtypes
 from uncann.base.dtypes import BFLOAT16, FLOAT16, DType, computed_in
 from uncann.base.socs import Family
+from uncann.engine.loops import Loop
 from uncann.engine.operands import Operand
-from uncann.engine.plans import Loop
 from uncann.ir.graph import Graph, capture, new_input
 from uncann.ir.simplify import simplify
 from uncann.ir.values import Value, cast

@@ -13,8 +13,8 @@ import numpy as np
 from uncann.aicore.data import Bytes
 from uncann.backends.cpu._launcher import MAX_OPERANDS
 from uncann.base.dtypes import BOOL, FLOAT32, UNSIGNED_OF_SIZE, DType
+from uncann.engine.loops import Loop
 from uncann.engine.operands import from_array
-from uncann.engine.plans import Loop
 from uncann.ir.expansions import FUNCTIONS
 from uncann.ir.graph import Graph, capture, new_input, substitute
 from uncann.ir.values import Op, Value, bitcast, bits_of, cast, constant, select

@@ -1,6 +1,5 @@
 """A launch as fused loops over its arguments' dense memory."""
 
-import ctypes
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
@@ -10,21 +9,30 @@ from uncann.aicore.findings import Site
 from uncann.aicore.replay.formulas import TABLE, Formulas
 from uncann.aicore.replay.pieces import Piece, Refusal, pieces_of
 from uncann.aicore.replay.tracer import Tracer
-from uncann.backends.cpu._launcher import MAX_OPERANDS, address_of
+from uncann.backends.cpu._launcher import MAX_OPERANDS
 from uncann.base.dtypes import DType
 from uncann.engine import overlap
-from uncann.engine.operands import Operand
-from uncann.engine.plans import Loop
+from uncann.engine.loops import Loop
+from uncann.engine.operands import Device, Operand
 from uncann.engine.signatures import ElementFunction
 from uncann.ir.graph import capture, new_input, substitute
 from uncann.ir.simplify import simplify_casts
 
 MAX_FORMULAS, MAX_LOOPS = 64, 4096
+_ANY_GPU = Device(0, 0)
+_FEW_WRITES = 64
+
+
+class Place(NamedTuple):
+    source: int
+    start: int  # in bytes
+    is_number: bool  # one constant, which stays on the host
 
 
 class Step(NamedTuple):
     loop: Loop
-    places: tuple[tuple[int, int], ...]  # for each operand, its source and its offset in bytes
+    on_gpu: Loop
+    places: tuple[Place, ...]  # of the operands
 
 
 class Program:
@@ -42,6 +50,9 @@ class Program:
         self._names = [each.name for each in tracer.allocations] + ["constants"]
         self.sizes = [each.size for each in tracer.allocations]
         self.steps = [self._step(group, tracer.strands.formulas) for group in _sharing_a_pass(pieces)]
+        self.has_tables = any(
+            each.source == TABLE and not each.is_number for step in self.steps for each in step.places
+        )
         self.written = sorted({piece.leaves[-1].source for piece in pieces})
         self.saved = self._overwritten_too_soon([each.address for each in tracer.allocations])
 
@@ -61,14 +72,19 @@ class Program:
         operands = [
             Operand(self._names[source], dtype, shape, steps, at, None) for source, dtype, at, steps in accesses
         ]
-        return Step(Loop(graph, operands), tuple((source, start) for source, _, start, _ in accesses))
+        places = tuple(Place(source, start, source == TABLE and not any(steps)) for source, _, start, steps in accesses)
+        moved = [
+            each if place.is_number else each._replace(device=_ANY_GPU)
+            for each, place in zip(operands, places, strict=True)
+        ]
+        return Step(Loop(graph, operands), Loop(graph, moved), places)
 
     def _overwritten_too_soon(self, addresses: Sequence[int]) -> list[int]:
         """The sources that must be copied first: every read is of what the arguments held before the launch."""
         reads: list[tuple[int, int, Operand]] = []
         writes: list[tuple[int, Operand]] = []
-        for at, (loop, places) in enumerate(self.steps):
-            for position, (operand, (source, start)) in enumerate(zip(loop.operands, places, strict=True)):
+        for at, (loop, _, places) in enumerate(self.steps):
+            for position, (operand, (source, start, _)) in enumerate(zip(loop.operands, places, strict=True)):
                 placed = operand._replace(address=addresses[source] + start)
                 if position >= len(loop.graph.inputs):
                     writes.append((at, placed))
@@ -82,46 +98,24 @@ class Program:
         }
         saved: set[int] = set()
         for at, source, read in reads:
-            if (
-                source in at_risk
-                and source not in saved
-                and (
-                    len(writes) > 64
-                    or any(
-                        overlap.must_copy(read, write)
-                        if step == at
-                        else step < at and overlap.share_memory(read, write)
-                        for step, write in writes
-                    )
-                )
-            ):
+            clashes = (
+                overlap.must_copy(read, write) if step == at else overlap.share_memory(read, write)
+                for step, write in writes
+                if step <= at
+            )
+            # With many loops, copying is quicker than finding out.
+            if source in at_risk and source not in saved and (len(writes) > _FEW_WRITES or any(clashes)):
                 saved.add(source)
         return sorted(saved)
 
     def explain(self) -> str:
         lines = []
-        for loop, _ in self.steps:
+        for loop, _, _ in self.steps:
             lines.append(f"a loop over {loop.nest.shape}")
             for operand, strides in zip(loop.operands, loop.nest.strides, strict=True):
                 lines.append(f"  {operand.name}: {operand.dtype} from byte {operand.address}, strides {strides} bytes")
             lines += [f"  {line}" for line in str(loop.graph).splitlines()]
         return "\n".join(lines + [f"{self._names[source]} is copied first" for source in self.saved])
-
-    def run(self, addresses: Sequence[int]) -> None:
-        """The arguments must overlap as they did on the model."""
-        targets = [*addresses, address_of(self.table)]
-        sources, copies = targets.copy(), []
-        for source in self.saved:
-            copies.append(copy := np.empty(self.sizes[source], np.uint8))
-            sources[source] = address_of(copy)
-            ctypes.memmove(sources[source], targets[source], copy.size)
-        for loop, places in self.steps:
-            inputs = len(loop.graph.inputs)
-            loop.compile().run(
-                tuple(
-                    (sources if at < inputs else targets)[source] + start for at, (source, start) in enumerate(places)
-                )
-            )
 
 
 def _shape(piece: Piece) -> tuple[int, ...]:

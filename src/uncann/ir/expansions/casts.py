@@ -11,6 +11,7 @@ class Conversions(NamedTuple):
 
     float16: bool = False  # both ways
     bfloat16: bool = False  # from float32, right for everything but subnormals
+    bfloat16_subnormals: bool = False  # and for those too
 
 
 def expand_cast(value: Value, dtype: DType, conversions: Conversions) -> Value:
@@ -23,6 +24,8 @@ def expand_cast(value: Value, dtype: DType, conversions: Conversions) -> Value:
         return value != 0
     if dtype is BFLOAT16:
         value = _to_odd_float32(value)
+        if conversions.bfloat16_subnormals:
+            return convert(value, BFLOAT16)
         if conversions.bfloat16:
             subnormal = bits_of(abs(value)) - 1 < 0x007F_FFFF
             return rare(subnormal, _to_bfloat16(value), convert(value, BFLOAT16))

@@ -1,0 +1,90 @@
+"""Running a program on arrays, wherever they are and however they are laid out."""
+
+from collections.abc import Sequence
+
+from uncann.aicore.replay.formulas import TABLE
+from uncann.aicore.replay.programs import Program, Step
+from uncann.backends.cpu._launcher import address_of
+from uncann.base.dtypes import UINT8
+from uncann.engine import layout, overlap
+from uncann.engine.devices import Runner, require_one_device, runner_for
+from uncann.engine.loops import Loop
+from uncann.engine.operands import Operand
+
+
+def run(program: Program, operands: Sequence[Operand]) -> None:
+    """The operands must overlap as they did on the model. A workspace may be left off their end."""
+    require_one_device((), operands)
+    scattered = [at for at, each in enumerate(operands) if not layout.is_dense(each)]
+    with runner_for(operands) as runner:
+        if scattered and (loops := _following_strides(program, operands)) is not None:
+            for loop in loops:
+                runner.run(loop, [each.address for each in loop.operands])
+            return
+        # As for a launch: a strided view is copied, once however often it is passed.
+        copies: dict[Operand, Operand] = {}
+        dense = list(operands)
+        for at in scattered:
+            if (view := _view(operands[at])) not in copies:
+                copies[view] = _copied(runner, view)
+            dense[at] = copies[view]
+        _run_dense(program, dense, runner)
+        for at in scattered:
+            if at in program.written:
+                runner.run(Loop.copying(dense[at], operands[at]), (dense[at].address, operands[at].address))
+
+
+def _view(operand: Operand) -> Operand:
+    return operand._replace(name="", owner=None, writable=True)
+
+
+def _copied(runner: Runner, source: Operand) -> Operand:
+    address, strides = (
+        runner.scratch(source.size * source.dtype.size),
+        layout.dense_strides(source.shape, source.dtype.size),
+    )
+    copy = source._replace(address=address, strides=strides, byte_swapped=False)
+    runner.run(Loop.copying(source, copy), (source.address, address))
+    return copy
+
+
+def _run_dense(program: Program, operands: Sequence[Operand], runner: Runner) -> None:
+    targets, is_on_gpu = [each.address for each in operands], any(each.device for each in operands)
+    sources = [*targets, runner.constants(program.table) if program.has_tables else 0]
+    for at in program.saved:
+        sources[at] = _copied(
+            runner, operands[at]._replace(dtype=UINT8, shape=(program.sizes[at],), strides=(1,))
+        ).address
+    for step in program.steps:
+        loop = step.on_gpu if is_on_gpu else step.loop
+        addresses = [
+            (address_of(program.table) if is_number else (targets if at >= len(loop.graph.inputs) else sources)[source])
+            + start
+            for at, (source, start, is_number) in enumerate(step.places)
+        ]
+        runner.run(loop, addresses)
+
+
+def _following_strides(program: Program, operands: Sequence[Operand]) -> list[Loop] | None:
+    """If every loop goes through whole arrays of one shape, they need no copies."""
+    for written in (operands[at] for at in program.written):
+        if any(
+            each.size and _view(each) != _view(written) and overlap.share_memory(each, written) for each in operands
+        ):
+            return None
+    loops = [_with_strides(program, step, operands) for step in program.steps]
+    return None if program.saved or None in loops else [loop for loop in loops if loop]
+
+
+def _with_strides(program: Program, step: Step, operands: Sequence[Operand]) -> Loop | None:
+    placed, shape = [], operands[step.places[-1].source].shape
+    for own, (source, start, is_number) in zip(step.loop.operands, step.places, strict=True):
+        if is_number:
+            placed.append(own._replace(shape=(), strides=(), address=address_of(program.table) + start))
+            continue
+        if source == TABLE or start or own.dtype.size != (given := operands[source]).dtype.size:
+            return None
+        if given.shape != shape or (own.shape, own.strides) != ((given.size,), (own.dtype.size,)):
+            return None
+        placed.append(given._replace(dtype=own.dtype))
+    return Loop(step.loop.graph, placed)
