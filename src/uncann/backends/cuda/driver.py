@@ -64,7 +64,11 @@ class Gpu:
         self.ordinal, self._device = ordinal, _call("cuDeviceGet", ordinal)
         attributes = _bindings().CUdevice_attribute
         major, minor = (
-            _call("cuDeviceGetAttribute", attributes[f"CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_{part}"], self._device)
+            _call(
+                "cuDeviceGetAttribute",
+                getattr(attributes, f"CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_{part}"),
+                self._device,
+            )
             for part in ("MAJOR", "MINOR")
         )
         self.capability: int = 10 * major + minor
