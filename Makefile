@@ -4,7 +4,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 LAUNCHER := $(wildcard src/uncann/backends/cpu/launcher/*)
 
-.PHONY: demo test lint bench accuracy export-all reference torch clean
+.PHONY: gpu demo test lint bench accuracy export-all reference torch clean
 
 # Only PyTorch's CPU build is small enough to fetch unasked. Where pip has none, NumPy is the only peer.
 demo: .venv/installed
@@ -32,6 +32,11 @@ bench: .venv/with-bench torch
 	$(BIN)/python -m benchmarks.replay
 	$(BIN)/python -m benchmarks.programs
 	$(BIN)/python -m benchmarks.testing
+
+# For an environment that has a CUDA build of PyTorch, and `pip install ".[test]"`.
+gpu:
+	$(PYTHON) -m pytest -q --numprocesses logical --maxprocesses 12 tests/cuda
+	$(PYTHON) -m benchmarks.gpu
 
 accuracy: .venv/installed
 	$(BIN)/python -m tools.sweep_accuracy

@@ -101,3 +101,10 @@ def test_indexing_divides_nothing(assemble, rows, bits):
     assert not re.search(r"\b(div|rem)\.", ptx)
     assert f".param .u{bits} kernel_param_3," in ptx
     assemble(ptx, "sm_90")
+
+
+def test_a_nans_sign_is_not_read_through_the_gpus_conversion():
+    half = np.ones(8, np.float16)
+    assert "cvt.f32.f16" in uc.plan(uc.exp, half).explain("ptx")
+    assert "cvt.f32.f16" not in uc.plan(uc.signbit, half).explain("ptx")
+    assert "cvt.f32.f16" not in uc.plan(uc.copysign, np.ones(8, np.float32), half).explain("ptx")

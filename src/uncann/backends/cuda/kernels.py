@@ -8,8 +8,10 @@ from uncann.backends import cache, toolchain
 from uncann.backends.cuda.forms import Form, Place, Spread, spread
 from uncann.backends.cuda.threads import thread_text
 from uncann.backends.toolchain import Target
+from uncann.base.dtypes import FLOAT16
 from uncann.ir.expansions import Conversions, expand
 from uncann.ir.graph import Graph
+from uncann.ir.values import Op
 
 # PTX for one generation runs on every later one. Only the rounding to bfloat16 is newer than the oldest.
 OLDEST, USUAL = 60, 80
@@ -18,7 +20,13 @@ OLDEST, USUAL = 60, 80
 @functools.lru_cache(maxsize=2048)
 def _expanded(graph: Graph, generation: int) -> Graph:
     has_bfloat16 = generation >= USUAL
-    return expand(graph, Conversions(float16=True, bfloat16=has_bfloat16, bfloat16_subnormals=has_bfloat16))
+    return expand(graph, Conversions(not _reads_sign_of_float16(graph), has_bfloat16, has_bfloat16))
+
+
+def _reads_sign_of_float16(graph: Graph) -> bool:
+    """A GPU's own conversion gives one NaN for all, and signbit and copysign would show the sign that it lost."""
+    read = (graph.nodes[node.operands[-1]] for node in graph.nodes if node.op in (Op.BITCAST, Op.COPY_SIGN))
+    return any(node.op is Op.CAST and graph.nodes[node.operands[0]].dtype is FLOAT16 for node in read)
 
 
 class Kernel:
