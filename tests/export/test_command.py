@@ -8,6 +8,8 @@ from typer.testing import CliRunner
 from uncann.cli import app
 from uncann.export import names
 
+FORMULAS = Path(__file__).with_name("formulas.py")
+
 
 def export(*arguments):
     return CliRunner().invoke(app, ["export", *map(str, arguments)])
@@ -74,10 +76,11 @@ def test_a_failed_write_leaves_nothing(tmp_path, monkeypatch):
         (["add", "--attr", "alpha=1e39"], "allowed: a finite number"),
         (["gelu", "--attr", "approximate=fast"], "allowed: 'none', 'tanh'"),
         (["isclose", "--attr", "rtol=-1"], "allowed: 0 or more"),
-        (["abs", "--attr", "input=1"], "it has no tensor"),
+        (["pow", "--attr", "input=10"], "'input' must be a tensor"),
+        ([f"{FORMULAS}:spelled_out_gelu", "--attr", "x=1"], "it has no tensor"),
         (["abs", "--soc", "Ascend910A"], "has no DataCopyPad"),
         (["missing.py:f"], "no such file"),
-        ([f"{Path(__file__).with_name('formulas.py')}:uc"], "not made by uncann.fuse; allowed: swiglu"),
+        ([f"{FORMULAS}:uc"], "not made by uncann.fuse; allowed: swiglu"),
     ],
 )
 def test_a_refusal_names_its_cause_and_writes_nothing(arguments, said, tmp_path):

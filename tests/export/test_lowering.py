@@ -147,7 +147,7 @@ def test_cancellation_in_a_fused_function_is_found():
     [
         ("add", {"dtypes": ["int64"]}, "no arithmetic in int64"),
         ("exp", {"dtypes": ["float64"]}, "no arithmetic in float64"),
-        ("gcd", {}, "no arithmetic in uint32"),
+        ("gcd", {}, "a loop whose length depends on the data"),
         ("pow", {"dtypes": ["int32"]}, "an integer power"),
         ("fmod", {"dtypes": ["int16"]}, "an integer remainder"),
         ("round", {"attributes": {"decimals": 2}}, "needs float64"),

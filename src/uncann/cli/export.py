@@ -42,7 +42,7 @@ def export(
         typer.echo("  " + "   ".join(map(str.ljust, row, widths)).rstrip())
     for remark in papers.remarks(design):
         typer.echo(remark)
-    typer.echo(f"Check it on the model with: uncann test {shlex.quote(str(output))}")
+    typer.echo(f"Check it on the model with: uncann test {shlex.quote(str(output))}{papers.soc_option(design)}")
 
 
 def _attributes(settings: list[str]) -> dict[str, list[Any]]:
@@ -53,7 +53,7 @@ def _attributes(settings: list[str]) -> dict[str, list[Any]]:
             raise UncannValueError(f"--attr is {setting!r}; allowed: NAME=VALUE")
         try:
             value = ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
-        except (ValueError, SyntaxError):
+        except (ValueError, TypeError, SyntaxError):
             value = text
         found.setdefault(name, []).append(value)
     return found

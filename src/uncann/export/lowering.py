@@ -26,14 +26,15 @@ _ROUNDINGS = {
     Op.TRUNC: RoundMode.CAST_TRUNC,
 }
 _COMPARISONS = {Op.EQUAL: "EQ", Op.LESS: "LT", Op.LESS_EQUAL: "LE"}
+_LARGEST_SCALAR = 64  # in operations, since the tiling function has each as one expression
 _NARROW = (INT8, UINT8, INT16)
-_DESCRIPTIONS = {
+_LACKING = {
     Op.REPEAT: "a loop whose length depends on the data",
     Op.QUOTIENT: "integer division",
     Op.FMOD: "an integer remainder",
     Op.POW: "an integer power",
-    Op.SHIFT_LEFT: "a shift by a tensor",
-    Op.SHIFT_RIGHT: "a shift by a tensor",
+    Op.SHIFT_LEFT: "a shift by a varying count",
+    Op.SHIFT_RIGHT: "a shift by a varying count",
 }
 
 
@@ -57,6 +58,12 @@ class _Lowering:
         self._terms += [Scalar(Op.INPUT, name) for name in numbers]
 
     def program(self) -> Program:
+        # These first, since the bit tricks around them would make a poor reason.
+        for node in self._nodes:
+            is_shift = node.op in (Op.SHIFT_LEFT, Op.SHIFT_RIGHT)
+            is_fixed = is_shift and self._nodes[node.operands[1]].op is Op.CONSTANT
+            if node.op in _LACKING and not node.dtype.is_float and not is_fixed:
+                raise self._lacks(_LACKING[node.op])
         for node in self._nodes[len(self._terms) :]:
             self._terms.append(self._lowered(node))
         return self._out.finished([self._stored(each) for each in self._graph.outputs])
@@ -105,7 +112,8 @@ class _Lowering:
         if node.op is Op.CONSTANT:
             return Scalar.of(decode(node.attribute))
         scalars = tuple(each for each in terms if isinstance(each, Scalar))
-        if len(scalars) == len(terms) and node.op in ON_HOST and node.op is not Op.CAST and dtype in (FLOAT32, INT64):
+        is_uniform = len(scalars) == len(terms) and sum(each.size for each in scalars) < _LARGEST_SCALAR
+        if is_uniform and node.op in ON_HOST and node.op is not Op.CAST and dtype in (FLOAT32, INT64):
             return _on_host(node.op, scalars)
         if node.op is Op.CAST and scalars and self._nodes[node.operands[0]].dtype in (INT32, INT64):
             if dtype is FLOAT32:
@@ -114,12 +122,16 @@ class _Lowering:
                 return scalars[0]
         for each in (dtype, *(self._nodes[at].dtype for at in node.operands)):
             if not each.is_float and each not in (BOOL, INT32, *_NARROW):
-                what = _DESCRIPTIONS.get(node.op, f"`{node.op}` in {each}")
-                raise Inexpressible(f"it needs {what}, and {self._out.soc.name} has no arithmetic in {each}")
+                advice = "; a Python integer beside a bool or a narrow integer is one, so cast first" * (each is INT64)
+                raise Inexpressible(
+                    f"it computes in {each}, and {self._out.soc.name} has no arithmetic in {each}{advice}"
+                )
         if (term := self._computed(node, terms)) is None:
-            what = _DESCRIPTIONS.get(node.op, f"`{node.op}` in {dtype}")
-            raise Inexpressible(f"it needs {what}, which {self._out.soc.name} has no instruction for")
+            raise self._lacks(f"`{node.op}` in {dtype}")
         return term
+
+    def _lacks(self, what: str) -> Inexpressible:
+        return Inexpressible(f"it needs {what}, which {self._out.soc.name} has no instruction for")
 
     def _computed(self, node: Node, terms: list[Term]) -> Term | None:
         out, op, dtype, lane = self._out, node.op, node.dtype, _lane(node.dtype)

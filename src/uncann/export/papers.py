@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from uncann.base.dtypes import BFLOAT16, FLOAT16, FLOAT32, DType
-from uncann.base.socs import Family
+from uncann.base.socs import DEFAULT, Family
 from uncann.export import names
 from uncann.export.bounds import USUAL_REACH
 from uncann.export.designs import Design, Signature
@@ -137,6 +137,11 @@ def remarks(design: Design) -> Iterator[str]:
     yield from (f"{dtype} is left out: {reason}." for dtype, reason in design.left_out.items())
 
 
+def soc_option(design: Design) -> str:
+    """For `uncann test`, which would otherwise take a typical chip of the family."""
+    return f" --soc {design.soc.name}" * (design.soc.name != DEFAULT)
+
+
 def _readme(design: Design) -> str:
     assumed = [f"{name} within {STATED_ERRORS[name]} ULP" for name in design.instructions if name in STATED_ERRORS]
     assumed += ["an exact Fmod"] * ("Fmod" in design.instructions)
@@ -155,6 +160,8 @@ def _readme(design: Design) -> str:
         "stem": design.stem,
         "soc": design.soc.name,
         "origin": f"`{names.one_line(design.subject.origin).replace('`', '')}`",
+        "soc_option": soc_option(design),
+        "summary": textwrap.wrap(design.subject.summary, 120),
         "formula": design.formula_text(),
         "table": [head, "|---|---|---|---|", *rows],
         "notes": [line for each in notes for line in textwrap.wrap(f"- {each}", 120, subsequent_indent="  ")],

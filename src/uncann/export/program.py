@@ -43,6 +43,10 @@ class Scalar(NamedTuple):
         return int(self.text) if self.text.lstrip("-").isdigit() else float(self.text)
 
     @property
+    def size(self) -> int:
+        return 1 + sum(each.size for each in self.operands)
+
+    @property
     def attributes(self) -> list[str]:
         return [self.text] if self.op is Op.INPUT else [name for each in self.operands for name in each.attributes]
 

@@ -69,7 +69,8 @@ def _multiply_add(left: Value, right: Value, addend: Value, *, is_exact: bool) -
     # Dekker's product: halves of 12 bits multiply without rounding.
     (left_high, left_low), (right_high, right_low) = _halves(left), _halves(right)
     lost = left_high * right_high - product + left_high * right_low + left_low * right_high + left_low * right_low
-    return select(is_finite(total), total + lost, total)
+    # The product may overflow where the sum does not.
+    return select(is_finite(total), total + lost, (left * 0.5 * right + addend * 0.5) * 2)
 
 
 def _halves(x: Value) -> tuple[Value, Value]:

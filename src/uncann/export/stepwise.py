@@ -22,6 +22,8 @@ from uncann.verify.metrics import THRESHOLDS, Expected
 _SINGLE = FORMATS["float32"]
 _NUDGE = THRESHOLDS["float32"]  # no exported step may be further off than this
 _HALVES = ("float16", "bfloat16")
+# These have corners, which a nudge would take for jumps.
+_KINKED = ("abs", "relu", "leaky_relu", "maximum", "minimum", "clamp", "clamp_min", "clamp_max", "hardtanh")
 _ROUNDED_ONCE = ("add", "sub", "rsub", "mul", "square", "cast")
 
 
@@ -103,7 +105,8 @@ def _step(name: str, /, *positional: Any, **keywords: Any) -> Any:
         if np.any(term.scale):
             nudged = (_held(term.values + side * _NUDGE * term.scale, term.dtype) for side in (-1, 1))
             change, jumps = _response(here, *(evaluated({key: each}) for each in nudged))
-            is_undecided |= change > 0 if name == "cast" and dtype in _HALVES else jumps
+            if name not in _KINKED:
+                is_undecided |= change > 0 if name == "cast" and dtype in _HALVES else jumps
             scale = np.fmax(scale, change / _NUDGE)
     if dtype not in FORMATS:
         return Term(values, dtype, values, 0.0, is_undecided)

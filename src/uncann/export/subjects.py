@@ -8,6 +8,8 @@ from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from uncann.api.arguments import Mode, normalise
 from uncann.api.dispatch import BY_KEY
 from uncann.backends.cpu._launcher import ArrayFunction
@@ -98,19 +100,22 @@ class Subject:
             name = names.identifier(parameter.name, f"x{len(self.inputs) + 1}", self.taken)
             self.inputs.append(Input(parameter.name, name, role is Role.CONDITION))
             return
+        if usage and position == 0:
+            raise UncannValueError(f"{parameter.name!r} must be a tensor; to make it a number, export a fused function")
         if given == [None] or (not given and default is None and not (role is Role.OPERAND and tried[1:])):
             self._fixed[parameter.name] = None
             return
         if role is Role.AXES:
             raise Inexpressible("it rearranges its input, and an exported kernel only broadcasts")
         values = given or [each for each in (default, *tried) if each is not None and each is not _REQUIRED]
+        values = [each.item() if isinstance(each, np.generic) else each for each in values]
         if not given and role in (Role.INTEGER, Role.DTYPE):  # too many to have a tiling key for each
             values = values[:1]
         if not given and isinstance(values[0], bool):
             values = [values[0], not values[0]]
         is_mode = role in MODES if usage else not all(type(each) in (int, float) for each in values)
         values = [self._checked(position, each, is_mode) for each in values]
-        if not is_mode and ((usage and not given) or float in map(type, values)):
+        if not is_mode and ((usage and not given) or float in map(type, [default, *values])):
             values = list(map(float, values))
         if len(set(map(type, values))) > 1:
             raise UncannTypeError(f"{parameter.name!r} has the values {values}; allowed: values of one type")
