@@ -108,6 +108,8 @@ class Assembler:
         return self.emit(name, dtype, self.tensor(term, INT32), Scalar.of(bits))
 
     def compare(self, mode: str, dtype: DType, left: Term, right: Term) -> int:
+        if (dtype, mode, right) == (INT32, "LT", Scalar.of(0)):
+            return self.compare("EQ", dtype, self.shift(left, 31, is_left=False), Scalar.of(-1))
         if dtype is INT32 and mode != "EQ":  # the only mode that it has
             is_at_most = self.compare("EQ", dtype, self.commutative("Max", dtype, left, right), right)
             return is_at_most if mode == "LE" else self.invert(self.compare("LE", dtype, right, left))

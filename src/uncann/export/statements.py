@@ -133,11 +133,20 @@ def statements(program: Program, placement: Placement, fields: Fields) -> list[s
     uses = Counter(each for step in program.steps for each in set(step.sources))
     texts: list[str] = []
     lines, labels = [], 0
+
+    def text_of(term: int | Scalar, reader: Step) -> str:
+        if isinstance(term, Scalar):
+            return _scalar_text(term, reader.reads)
+        held, wanted = program.steps[term].gives, reader.gives if reader.instruction == "Select" else reader.reads
+        if held is BOOL or held.is_float == wanted.is_float:
+            return texts[term]
+        return f"{'bits' if held.is_float else 'from_bits'}({unwrapped(texts[term])})"
+
     for position, (step, buffer) in enumerate(zip(program.steps, placement.buffers, strict=True)):
         if step.instruction == LOAD:
             texts.append(step.mode)
             continue
-        text = _meaning(step, [texts[t] if isinstance(t, int) else _scalar_text(t, step.reads) for t in step.operands])
+        text = _meaning(step, [text_of(each, step) for each in step.operands])
         comment = unwrapped(text)
         if position in program.outputs:
             comment, text = f"{buffer} = {comment}", buffer

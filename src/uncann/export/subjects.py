@@ -208,7 +208,8 @@ def _found(target: str | ArrayFunction) -> tuple[ElementFunction, str, str]:
                 raise UncannValueError(f"{file}: {seen}; allowed: {', '.join(fused) or 'a fused function'}")
             found, origin = members[member], f"{Path(file).name}:{member}"
         elif (name := built_in.NAMES.get(spelling.plain(target))) in OPERATORS:
-            return OPERATORS[name], _first_paragraph(OPERATORS[name].body), f"uncann.{name}"
+            summary = f"The original: {_first_paragraph(OPERATORS[name].body)} This kernel has its own error bounds."
+            return OPERATORS[name], summary, f"uncann.{name}"
         elif name is not None:
             raise Inexpressible("its operands are not a fixed set of tensors; write it out with uncann.fuse")
         else:
