@@ -26,6 +26,8 @@ bench: .venv/with-bench torch
 	$(BIN)/python -m compileall -q src
 	$(BIN)/python -m benchmarks.overheads
 	$(BIN)/python -m benchmarks.operators
+	$(BIN)/python -m benchmarks.layouts
+	$(BIN)/python -m benchmarks.sharing
 	$(BIN)/python -m benchmarks.catalogue
 	$(BIN)/python -m benchmarks.fusion
 	$(BIN)/python -m benchmarks.kernels

@@ -67,8 +67,8 @@ def check_agreement(name, call, out, expected):
         out.fill(0)
     result = call()
     result = out if result is None else result.float() if hasattr(result, "is_cpu") else result
-    sample = np.asarray(result[:4096]).astype(np.float32)
-    agreeing = np.isclose(sample, expected[:4096].astype(np.float32), rtol=0.05, atol=1e-3).mean()
+    sample = np.asarray(result).reshape(-1)[:4096].astype(np.float32)
+    agreeing = np.isclose(sample, expected.reshape(-1)[:4096].astype(np.float32), rtol=0.05, atol=1e-3).mean()
     if agreeing < 0.99:
         raise SystemExit(f"{name} agrees with uncann on only {agreeing:.1%} of the elements")
 
@@ -134,6 +134,14 @@ def print_summary(cases, sizes):
         row(name, against(name))
     row("PyTorch, with uncann on tensors too", against("PyTorch", "uncann on tensors"))
     row("The streaming loop", against("stream"))
+    for out in (True, False):
+        least = min((case for case in cases if case["out"] == out), key=lambda case: case["ratio"])
+        what = f"{least['operator']}, {least['dtype']}, {least['size']}, against {least['fastest']}"
+        print(f"\nThe least {'with' if out else 'without'} `out=`: {least['ratio']:.2f} ({what})")
+    print(f"\nShare of the streaming loop's bandwidth at {max(sizes)} elements:\n")
+    for case in cases:
+        if case["limit"] and case["size"] == max(sizes) and case["operator"] not in ("pow", "sigmoid"):
+            print(f"- {case['operator']}, {case['dtype']}: {case['limit'] / case['times']['uncann']:.0%}")
 
 
 def main():

@@ -83,8 +83,9 @@ def torch_peer(operator, inputs, out):
     return {"PyTorch": eager, "torch.compile": calling(into, tensors, target)}
 
 
-def jax_peer(operator, inputs, out):
-    function = {
+def jax_peer(operator, inputs, out, view=lambda *arrays: arrays):
+    """Its arrays have no strides, so a `view` of them is taken inside the compiled function."""
+    formula = {
         "heaviside": jnp.heaviside,
         "hardsigmoid_backward": lambda grad, x: jnp.where(jnp.abs(x) < 3, grad / 6, 0),
         "isclose": jnp.isclose,
@@ -92,6 +93,10 @@ def jax_peer(operator, inputs, out):
         "sigmoid": jax.nn.sigmoid,
     }[operator]
     arrays = [jnp.asarray(array) for array in inputs]
+
+    def function(*operands):
+        return formula(*view(*operands))
+
     if out is None:
         jitted = jax.jit(function)
         return {"JAX": lambda: jitted(*arrays).block_until_ready()}
@@ -143,21 +148,29 @@ def _numba_loops(operator, parallel):
         for at in numba.prange(a.size):
             out[at] = element(a[at], b[at])
 
+    @numba.njit(parallel=parallel, error_model="numpy")
+    def into_rows(a, b, out):
+        # Conditions that do not change in the loop, which LLVM then splits into vectorised cases.
+        is_row, is_column = b.shape[0] == 1, b.shape[1] == 1
+        for row in numba.prange(out.shape[0]):
+            for column in range(out.shape[1]):
+                out[row, column] = element(a[row, column], b[0 if is_row else np.intp(row), 0 if is_column else column])
+
     @numba.njit
     def allocating(a, b):
         out = np.empty(a.size, dtype)
         into(a, b, out)
         return out
 
-    return into, allocating
+    return into, allocating, into_rows
 
 
 def numba_peer(operator, inputs, out):
     if inputs[0].dtype != np.float32:
         return {}
-    operands = (inputs[0], inputs[-1])
+    operands, loop = (inputs[0], inputs[-1]), 2 if inputs[0].ndim == 2 else out is None
     return {
-        name: calling(_numba_loops(operator, parallel)[out is None], operands, out, keyword=None)
+        name: calling(_numba_loops(operator, parallel)[loop], operands, out, keyword=None)
         for name, parallel in (("Numba", False), ("Numba parallel", True))
     }
 
@@ -174,7 +187,8 @@ _ONNX_NODES = {
 
 def onnx_peer(operator, inputs, out):
     dtype = inputs[0].dtype
-    if dtype.name == "bfloat16":  # the CPU provider has no arithmetic for it
+    # The CPU provider has no arithmetic for bfloat16, and no strides.
+    if dtype.name == "bfloat16" or not all(each.flags.c_contiguous for each in inputs):
         return {}
     element = helper.np_dtype_to_tensor_dtype(dtype)
     nodes = [
@@ -186,7 +200,7 @@ def onnx_peer(operator, inputs, out):
     graph = helper.make_graph(
         nodes,
         operator,
-        [helper.make_tensor_value_info(name, element, inputs[0].shape) for name in feed],
+        [helper.make_tensor_value_info(name, element, array.shape) for name, array in feed.items()],
         [helper.make_tensor_value_info("y", TensorProto.BOOL if operator == "isclose" else element, None)],
         [onnx.numpy_helper.from_array(np.array(value, dtype), name) for name, value in constants.items()],
     )
