@@ -25,7 +25,7 @@ lint: .venv/with-lint
 bench: .venv/with-bench torch
 	$(BIN)/python -m compileall -q src
 	$(BIN)/python -m benchmarks.overheads
-	$(BIN)/python -m benchmarks.operators
+	$(BIN)/python -m benchmarks.operators --chart docs/speed.svg
 	$(BIN)/python -m benchmarks.layouts
 	$(BIN)/python -m benchmarks.sharing
 	$(BIN)/python -m benchmarks.catalogue

@@ -1,6 +1,6 @@
 """The five operators beside every peer, in one run. Prints Markdown.
 
-python -m benchmarks.operators [--operators NAME ...] [--sizes N ...] [--json FILE]
+python -m benchmarks.operators [--operators NAME ...] [--sizes N ...] [--json FILE] [--chart FILE]
 """
 
 import argparse
@@ -17,10 +17,12 @@ import ml_dtypes
 import numpy as np
 
 from benchmarks import peers
+from benchmarks.chart import bar_chart
 from benchmarks.timing import duration, geometric_mean, race
 
 OPERATORS = ("heaviside", "hardsigmoid_backward", "isclose", "pow", "sigmoid")
 DTYPES = (np.float32, np.float16, ml_dtypes.bfloat16)
+PEERS = ("NumPy", "PyTorch", "torch.compile", "JAX", "numexpr", "Numba", "ONNX Runtime")
 SIZES = (1 << 10, 1 << 18, 1 << 24)
 
 
@@ -110,6 +112,14 @@ def print_row(case):
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
+def against(prefix, own="uncann"):
+    def ratio(case):
+        times = [seconds for name, seconds in case["times"].items() if name.startswith(prefix)]
+        return min(times) / case["times"][own] if times else None
+
+    return ratio
+
+
 def print_summary(cases, sizes):
     def row(title, ratio_of):
         cells = []
@@ -119,18 +129,11 @@ def print_summary(cases, sizes):
             cells.append(f"{geometric_mean(ratios):.2f}" if ratios else "")
         print(f"| {title} |", " | ".join(cells), "|")
 
-    def against(prefix, own="uncann"):
-        def ratio(case):
-            times = [seconds for name, seconds in case["times"].items() if name.startswith(prefix)]
-            return min(times) / case["times"][own] if times else None
-
-        return ratio
-
     columns = [f"{size}, {form}" for form in ("out=", "allocating") for size in (*sizes, "all")]
     print("\nGeometric mean of the peer's time over uncann's:\n")
     print("| Peer |", " | ".join(columns), "|\n|---|" + "--:|" * len(columns))
     row("**The fastest in each case**", lambda case: case["ratio"])
-    for name in ("NumPy", "PyTorch", "torch.compile", "JAX", "numexpr", "Numba", "ONNX Runtime"):
+    for name in PEERS:
         row(name, against(name))
     row("PyTorch, with uncann on tensors too", against("PyTorch", "uncann on tensors"))
     row("The streaming loop", against("stream"))
@@ -149,6 +152,7 @@ def main():
     parser.add_argument("--operators", nargs="+", choices=OPERATORS, default=OPERATORS)
     parser.add_argument("--sizes", nargs="+", type=int, default=SIZES)
     parser.add_argument("--json", type=Path, help="also write every contender's time here")
+    parser.add_argument("--chart", type=Path, help="also draw the README's chart here")
     options = parser.parse_args()
 
     print("| Operator | dtype | Elements | out= | uncann | Fastest peer | Its time | Ratio | Streaming loop |")
@@ -159,6 +163,11 @@ def main():
             print_row(case)
             cases.append(case)
     print_summary(cases, options.sizes)
+    if options.chart:
+        with_out = [case for case in cases if case["out"]]
+        ratios = {"the fastest in each case": [case["ratio"] for case in with_out]}
+        ratios |= {name: list(filter(None, map(against(name), with_out))) for name in PEERS}
+        options.chart.write_text(bar_chart({name: geometric_mean(each) for name, each in ratios.items()}), "utf-8")
     if options.json:
         options.json.write_text(json.dumps(cases, indent=1))
 

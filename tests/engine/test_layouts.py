@@ -189,3 +189,15 @@ def test_only_overlap_needs_a_workspace():
         plan = uc.plan(uc.sigmoid, source, out=out)
         assert plan.workspace_size == expected
         assert expected <= peak_memory(plan.run) < expected + 20_000
+
+
+@pytest.mark.parametrize("shape", [(32, 2), (700, 3), (50_001, 3), (3, 999, 7), (301, 63)])
+@pytest.mark.parametrize("dtype", ["int8", "float32", "float64"])
+def test_short_rows_against_a_broadcast_row(shape, dtype):
+    x = samples.random_values(np.dtype(dtype), int(np.prod(shape)), 0).reshape(shape)
+    row, plane = x[..., 1:2, :].copy(), np.broadcast_to(x[..., :1, :1], shape)
+    assert "rows at a time" in uc.plan(uc.sub, x, row).explain()
+    for arguments in ((x, row), (row, x, 3), (x, row, plane)):
+        function = uc.sub if len(arguments) == 2 else uc.clamp
+        dense = [native_copy(each, shape) if np.ndim(each) else each for each in arguments]
+        assert samples.same_bits(function(*arguments), function(*dense))

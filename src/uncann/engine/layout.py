@@ -11,6 +11,7 @@ from uncann.engine.operands import Operand, Shape
 _SHORT_AXIS = 8
 _LONG_AXIS = 32
 _MOST_TURNED = 4
+_FOLDED_BELOW, _FOLD_LENGTH, _FOLD_BYTES = 64, 2047, 16384
 
 
 def broadcast_shape(operands: Sequence[Operand]) -> Shape:
@@ -105,6 +106,8 @@ def arrange(nest: Nest, inputs: Sequence[Operand]) -> Nest:
     """The same loops in the order that suits a CPU's vectors and caches."""
     if len(nest.shape) < 2:
         return nest
+    if fold := _fold(nest, inputs):
+        return nest._replace(fold=fold)
     axes = list(zip(nest.shape, zip(*nest.strides, strict=True), strict=True))
     if axes[-1][0] < _SHORT_AXIS:
         long_axes = [at for at, (length, _) in enumerate(axes) if length >= _LONG_AXIS]
@@ -119,6 +122,18 @@ def arrange(nest: Nest, inputs: Sequence[Operand]) -> Nest:
     return nest._replace(turned=tuple(turned[:_MOST_TURNED]))
 
 
+def _fold(nest: Nest, inputs: Sequence[Operand]) -> int:
+    """How many rows to run as one, if they are short and only a broadcast row keeps them apart."""
+    *_, rows, columns = nest.shape
+    apart = [at for at, (*_, down, across) in enumerate(nest.strides) if down != across * columns]
+    if columns >= _FOLDED_BELOW or rows < _LONG_AXIS or not apart or apart[-1] >= len(inputs):
+        return 0
+    if any(nest.strides[at][-2:] != (0, inputs[at].dtype.size) for at in apart):
+        return 0
+    row_bytes = columns * sum(inputs[at].dtype.size for at in apart)
+    return min(_FOLD_BYTES // row_bytes, _FOLD_LENGTH // columns) // _LONG_AXIS * _LONG_AXIS
+
+
 def _bring_crossing_axis_in(axes: list[tuple[int, tuple[int, ...]]]) -> None:
     """Make a transposed operand's own innermost axis the rows, so that a tile uses its whole cache lines."""
     for operand, inner in enumerate(axes[-1][1]):
@@ -128,11 +143,13 @@ def _bring_crossing_axis_in(axes: list[tuple[int, tuple[int, ...]]]) -> None:
             return
 
 
-def accesses(operands: Sequence[Operand], nest: Nest) -> tuple[Access, ...]:
-    def step(operand: Operand, stride: int) -> Step:
+def accesses(operands: Sequence[Operand], nest: Nest, inputs: int) -> tuple[Access, ...]:
+    def step(operand: Operand, stride: int, is_input: bool) -> Step:
+        if is_input and stride == 2 * operand.dtype.size:
+            return Step.ALTERNATE
         return Step.CONTIGUOUS if stride == operand.dtype.size else Step.STRIDED if stride else Step.UNIFORM
 
     return tuple(
-        Access(step(operand, strides[-2 if at in nest.turned else -1]), operand.byte_swapped)
+        Access(step(operand, strides[-2 if at in nest.turned else -1], at < inputs), operand.byte_swapped)
         for at, (operand, strides) in enumerate(zip(operands, nest.strides, strict=True))
     )

@@ -38,7 +38,7 @@ class Loop:
 
     @property
     def accesses(self) -> tuple[Access, ...]:
-        return layout.accesses(self.operands, self.nest)
+        return layout.accesses(self.operands, self.nest, len(self.graph.inputs))
 
     @property
     def kernel(self) -> Kernel:

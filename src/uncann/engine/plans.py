@@ -128,6 +128,9 @@ class Plan:
             f"shape {loop.operands[-1].shape} as loops {loop.nest.shape}",
             f"tiles of up to {rows} x {columns}, {loop.kernel.lanes} lanes at a time ({loop.kernel.target.simd})",
         ]
+        lines += [f"{loop.nest.fold} rows at a time, against a repeated copy of the broadcast one"] * bool(
+            loop.nest.fold
+        )
         staged = {staging.position for staging in self._stagings}
         for at, (operand, access) in enumerate(zip(loop.operands, loop.accesses, strict=True)):
             notes = ", byte-swapped" * access.byte_swapped + ", copied first: out overlaps it" * (at in staged)

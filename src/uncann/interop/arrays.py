@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from uncann.backends.cpu._launcher import empty
 from uncann.base import dtypes, forking
 from uncann.base.dtypes import BFLOAT16, DType
 from uncann.base.errors import UncannTypeError, UncannValueError
@@ -84,8 +85,8 @@ class Numbers(NumpyScalars):
 
 def new_array(dtype: np.dtype[Any], shape: Shape, strides: Shape) -> np.ndarray[Any, Any]:
     try:
-        return np.ndarray(shape, dtype, strides=strides if all(shape) else None)
-    except ValueError as error:
+        return empty(dtype, shape, strides) if all(shape) else np.empty(shape, dtype)
+    except (ValueError, OverflowError) as error:
         raise UncannValueError(f"no array can have the result's shape {shape}: {error}") from None
 
 

@@ -13,6 +13,7 @@ from uncann.ir.values import Op
 
 # Rough costs of one vector instruction in cycles; those not listed take about half a cycle.
 _CYCLES = {Op.INPUT: 0.0, Op.CONSTANT: 0.0, Op.BITCAST: 0.0, Op.DIVIDE: 4.0, Op.SQRT: 6.0, Op.REPEAT: 20.0}
+_ELEMENTS_PASSED = {Step.UNIFORM: 0, Step.ALTERNATE: 2}
 
 
 class Kernel:
@@ -28,7 +29,7 @@ class Kernel:
         self._stored = dtypes = graph.inputs + graph.output_dtypes
         moving = [(dtype, each.step) for dtype, each in zip(dtypes, accesses, strict=True)]
         self.sizes = tuple(dtype.size for dtype in dtypes)
-        bytes_per_element = sum(dtype.size for dtype, step in moving if step is not Step.UNIFORM)
+        bytes_per_element = sum(dtype.size * _ELEMENTS_PASSED.get(step, 1) for dtype, step in moving)
         strided = sum(step is Step.STRIDED for _, step in moving)
         arithmetic = _arithmetic_cycles(self.graph) / target.vector_bytes
         self.cycles_per_element = max(arithmetic, bytes_per_element / 32) + strided

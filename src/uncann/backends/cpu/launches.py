@@ -21,12 +21,13 @@ class Nest(NamedTuple):
     shape: tuple[int, ...]
     strides: tuple[tuple[int, ...], ...]
     turned: tuple[int, ...] = ()  # inputs that are contiguous from row to row: the launcher transposes each tile
+    fold: int = 0  # this many short rows are run as one, against a broadcast row that the launcher repeats
 
 
 def make_launch(kernel: Kernel, nest: Nest, output_size: int) -> Launch:
     machine.get_num_threads()  # sizes the pool on first use
     rows, columns = tile_shape(kernel, nest)
-    streams = nest.strides[-1][-1] == output_size and columns * output_size >= 1024
+    streams = nest.strides[-1][-1] == output_size and columns * (nest.fold or 1) * output_size >= 1024
     # An operand that repeats from row to row takes no room in the caches.
     fresh = sum(size for size, steps in zip(kernel.sizes, nest.strides, strict=True) if all(steps[-2:]))
     return Launch(
@@ -39,6 +40,7 @@ def make_launch(kernel: Kernel, nest: Nest, output_size: int) -> Launch:
         grain=max(1, int(_CYCLES_PER_THREAD / kernel.cycles_per_element)),
         stream_from=machine.cache_bytes() // fresh if streams else _NEVER,
         turned=nest.turned,
+        fold=nest.fold,
     )
 
 
@@ -47,6 +49,9 @@ def tile_shape(kernel: Kernel, nest: Nest) -> tuple[int, int]:
     elements = 1 << max(10, int(_CYCLES_PER_TILE / kernel.cycles_per_element).bit_length() - 1)
     if len(nest.shape) == 1:
         return 1, elements
+    if nest.fold:
+        # Several folds to a tile, since each tile repeats the row afresh.
+        return nest.fold * max(elements // (nest.fold * nest.shape[-1]), 4), nest.shape[-1]
     if nest.turned:
         sizes = [nest.strides[at][-2] for at in nest.turned]
         rows = min(nest.shape[-2], max(16, _TURNED_RUN // max(sizes)))

@@ -16,6 +16,7 @@ class Step(StrEnum):
 
     CONTIGUOUS = "contiguous"
     UNIFORM = "uniform"
+    ALTERNATE = "every second"  # of an input
     STRIDED = "strided"
 
 
@@ -51,6 +52,12 @@ class Port:
         builder = self._builder
         if self._contiguous:
             return builder.load(self._vector, address)
+        if self._access.step is Step.ALTERNATE:
+            # The second load starts an element early, so that it ends with the last one that is wanted.
+            later = builder.advance(address, index((self._lanes - 1) * self._dtype.size))
+            picks = [2 * lane + (2 * lane >= self._lanes) for lane in range(self._lanes)]
+            first, second = (builder.load(self._vector, each) for each in (address, later))
+            return builder.shuffle(first, second, self._element, picks)
         # Scalar loads are as quick as the gather instructions, and every processor has them.
         vector = Register(self._vector, "poison")
         for lane in range(self._lanes):

@@ -208,8 +208,7 @@ static PyObject *allocate(const Entry *entry, int output, const View *flat) {
     npy_intp strides[MAX_VIEW_RANK];
     for (int axis = 0; !flat && axis < rank; axis++)
         strides[axis] = entry->steps[axis] * ((PyArray_Descr *)allocator)->elsize;
-    return PyArray_NewFromDescr(&PyArray_Type, (PyArray_Descr *)Py_NewRef(allocator), rank, (const npy_intp *)shape,
-                                flat ? NULL : strides, NULL, 0, NULL);
+    return new_result((PyArray_Descr *)allocator, rank, (const npy_intp *)shape, flat ? NULL : strides);
 }
 
 /* These three return the result; or NULL, with no exception set if the call is one for Python after all. */

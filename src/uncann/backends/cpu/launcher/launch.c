@@ -21,6 +21,7 @@ struct Launch {
     int64_t stream_from; /* the fewest elements for which stores bypass the caches */
     int64_t planes, rows, columns;
     int64_t tile_strides[2 * MAX_OPERANDS];
+    int64_t fold; /* this many short rows are run as one; 0 if they are not */
     int turned_count;
     int64_t turned[MAX_OPERANDS]; /* the inputs that are contiguous from row to row, and reach the kernel transposed */
     int64_t axes[]; /* for each axis, its length and then each operand's stride */
@@ -58,6 +59,33 @@ static __attribute__((noinline)) void run_turned(const Run *run, char **pointers
     launch->kernel(pointers, strides, columns, rows, run->stream);
 }
 
+/* Each operand either goes on from row to row, or has one contiguous row for all, which is then repeated. */
+static bool is_repeated(const Launch *launch, int operand) {
+    return launch->tile_strides[2 * operand] != 0 && launch->tile_strides[2 * operand + 1] == 0;
+}
+
+static __attribute__((noinline)) void run_folded(const Run *run, char **pointers, int64_t columns, int64_t rows) {
+    const Launch *launch = run->launch;
+    _Alignas(64) char buffer[TURNED_BYTES];
+    int64_t strides[2 * MAX_OPERANDS], fold = smaller(launch->fold, rows);
+    char *free = buffer;
+    for (int operand = 0; operand < launch->operands; operand++) {
+        strides[2 * operand] = launch->tile_strides[2 * operand];
+        strides[2 * operand + 1] = launch->tile_strides[2 * operand + 1] * fold;
+        if (!is_repeated(launch, operand)) continue;
+        int64_t row = strides[2 * operand] * columns, total = row * fold;
+        memcpy(free, pointers[operand], row);
+        for (int64_t done = row; done < total; done *= 2) memcpy(free + done, free, smaller(done, total - done));
+        pointers[operand] = free;
+        free += total;
+    }
+    launch->kernel(pointers, strides, columns * fold, rows / fold, run->stream);
+    if (rows % fold == 0) return;
+    for (int operand = 0; operand < launch->operands; operand++)
+        pointers[operand] += rows / fold * strides[2 * operand + 1];
+    launch->kernel(pointers, strides, columns * (rows % fold), 1, run->stream);
+}
+
 static void run_tile(const Job *job, int64_t tile) {
     const Run *run = (const Run *)job;
     const Launch *launch = run->launch;
@@ -81,6 +109,7 @@ static void run_tile(const Job *job, int64_t tile) {
     int64_t columns = smaller(launch->tile_columns, run->columns - column);
     int64_t rows = smaller(launch->tile_rows, launch->rows - row);
     if (launch->turned_count) run_turned(run, pointers, columns, rows);
+    else if (launch->fold) run_folded(run, pointers, columns, rows);
     else launch->kernel(pointers, launch->tile_strides, columns, rows, run->stream);
 }
 
@@ -102,7 +131,7 @@ void launch_run(const Launch *launch, char *const *pointers, int64_t length) {
     int64_t columns = length < 0 ? launch->columns : length;
     int64_t elements = launch->planes * launch->rows * columns;
     if (elements == 0) return;
-    if (elements < launch->grain && launch->planes == 1 && !launch->turned_count) {
+    if (elements < launch->grain && launch->planes == 1 && !launch->turned_count && !launch->fold) {
         /* Over sooner than the GIL could be given up and taken back. */
         FloatMode mode = enter_ieee_mode();
         launch->kernel(pointers, launch->tile_strides, columns, launch->rows, 0);
@@ -153,24 +182,27 @@ static int read_turned(Launch *launch, PyObject *turned) {
         int64_t input = launch->turned[at];
         bytes += 0 <= input && input < launch->operands ? launch->tile_strides[2 * input + 1] : TURNED_BYTES + 1;
     }
-    if (bytes * launch->tile_rows * launch->tile_columns <= TURNED_BYTES) return 0;
-    PyErr_Format(PyExc_ValueError, "the transposed inputs do not fit a tile");
+    bytes *= launch->tile_rows;
+    for (int operand = 0; launch->fold && operand < launch->operands; operand++)
+        bytes += is_repeated(launch, operand) ? launch->fold * launch->tile_strides[2 * operand] : 0;
+    if (bytes * launch->tile_columns <= TURNED_BYTES) return 0;
+    PyErr_Format(PyExc_ValueError, "the transposed or repeated inputs do not fit a tile");
     return -1;
 }
 
 static PyObject *launch_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
     static char *names[] = {"address",      "owner", "shape",       "strides", "tile_rows",
-                            "tile_columns", "grain", "stream_from", "turned",  NULL};
+                            "tile_columns", "grain", "stream_from", "turned", "fold", NULL};
     unsigned long long address;
     PyObject *owner, *shape, *strides, *turned;
-    long long tile_rows, tile_columns, grain, stream_from;
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "KOO!O!LLLLO!", names, &address, &owner,
+    long long tile_rows, tile_columns, grain, stream_from, fold = 0;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "KOO!O!LLLLO!|L", names, &address, &owner,
                                      &PyTuple_Type, &shape, &PyTuple_Type, &strides, &tile_rows,
-                                     &tile_columns, &grain, &stream_from, &PyTuple_Type, &turned))
+                                     &tile_columns, &grain, &stream_from, &PyTuple_Type, &turned, &fold))
         return NULL;
     Py_ssize_t rank = PyTuple_GET_SIZE(shape), operands = PyTuple_GET_SIZE(strides);
     if (rank < 1 || rank > MAX_RANK || operands < 1 || operands > MAX_OPERANDS || tile_rows < 1 ||
-        tile_columns < 1 || grain < 1)
+        tile_columns < 1 || grain < 1 || fold < 0)
         return PyErr_Format(PyExc_ValueError, "a launch's rank, operand count or tile is out of range");
 
     Launch *launch = (Launch *)type->tp_alloc(type, rank * (operands + 1));
@@ -182,6 +214,7 @@ static PyObject *launch_new(PyTypeObject *type, PyObject *arguments, PyObject *k
     launch->tile_rows = tile_rows;
     launch->tile_columns = tile_columns;
     launch->grain = grain;
+    launch->fold = fold;
     launch->stream_from = stream_from;
     if (read_axes(launch, shape, strides) < 0 || read_turned(launch, turned) < 0) Py_CLEAR(launch);
     return (PyObject *)launch;

@@ -17,7 +17,7 @@
 
 #define MAX_OPERANDS 80 /* for the gradient of a fused function with the most parameters and results */
 
-#define TURNED_BYTES 65536 /* of stack, for one tile of all the inputs that are transposed first */
+#define TURNED_BYTES 65536 /* of stack, for one tile of all the inputs that are transposed or repeated first */
 
 /* launch.c: a kernel and the loops around it. */
 
@@ -54,6 +54,11 @@ bool view_meets(const View *first, const View *second);
 bool view_overlaps(const View *input, const View *output);
 int view_note_write(PyObject *object, const View *view);
 PyObject *register_tensor_types(PyObject *module, PyObject *arguments);
+
+/* spares.c: NumPy arrays for results. The strides are dense in some order, or NULL. */
+
+PyObject *new_result(PyArray_Descr *dtype, int rank, const npy_intp *shape, const npy_intp *strides);
+PyObject *empty(PyObject *module, PyObject *arguments);
 
 /* function.c: the callable that users hold. */
 

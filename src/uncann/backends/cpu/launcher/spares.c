@@ -1,0 +1,100 @@
+/* Large results that were dropped are kept for the next call. Fresh pages would cost as much again as the operator.
+
+   The arrays are NumPy's own, made while its allocator is ours. The GIL guards all of this. */
+#include "launcher.h"
+
+#include <stdlib.h>
+
+#define LEAST_BYTES (4 << 20) /* the C library keeps smaller blocks itself */
+#define DEFAULT_MIB 256
+#define SLOTS 16
+
+static struct { void *memory; size_t size; } spares[SLOTS]; /* the oldest first */
+static int count;
+static size_t kept, limit;
+static PyDataMemAllocator *usual;
+
+static void *take(int at) {
+    void *memory = spares[at].memory;
+    kept -= spares[at].size;
+    memmove(&spares[at], &spares[at + 1], (--count - at) * sizeof *spares);
+    return memory;
+}
+
+static void drop_oldest(void) {
+    size_t size = spares[0].size;
+    usual->free(usual->ctx, take(0), size);
+}
+
+static void *allocate(void *context, size_t size) {
+    for (int at = count - 1; at >= 0; at--)
+        if (spares[at].size == size) return take(at);
+    /* None fits, so they may be left from a part of the program that is over. */
+    while (count > 0 && kept + size > limit) drop_oldest();
+    void *memory = usual->malloc(usual->ctx, size);
+    while (memory == NULL && count > 0) {
+        drop_oldest();
+        memory = usual->malloc(usual->ctx, size);
+    }
+    return memory;
+}
+
+static void release(void *context, void *memory, size_t size) {
+    if (memory == NULL || size < LEAST_BYTES || size > limit) return usual->free(usual->ctx, memory, size);
+    while (count == SLOTS || kept + size > limit) drop_oldest();
+    spares[count].memory = memory;
+    spares[count++].size = size;
+    kept += size;
+}
+
+static void *allocate_zeros(void *context, size_t items, size_t size) { return usual->calloc(usual->ctx, items, size); }
+static void *resize(void *context, void *memory, size_t size) { return usual->realloc(usual->ctx, memory, size); }
+
+static PyObject *handler(void) {
+    static PyDataMem_Handler ours = {"uncann", 1, {NULL, allocate, allocate_zeros, resize, release}};
+    static PyObject *capsule;
+    if (capsule != NULL) return capsule;
+    PyDataMem_Handler *numpys = PyCapsule_GetPointer(PyDataMem_DefaultHandler, "mem_handler");
+    if (numpys == NULL) return NULL;
+    const char *setting = getenv("UNCANN_SPARE_MIB");
+    char *end = NULL;
+    long mebibytes = setting == NULL ? -1 : strtol(setting, &end, 10);
+    bool is_valid = mebibytes >= 0 && mebibytes <= 1 << 24 && end != setting && *end == '\0';
+    limit = (size_t)(is_valid ? mebibytes : DEFAULT_MIB) << 20;
+    usual = &numpys->allocator;
+    return capsule = PyCapsule_New(&ours, "mem_handler", NULL);
+}
+
+PyObject *new_result(PyArray_Descr *dtype, int rank, const npy_intp *shape, const npy_intp *strides) {
+    double bytes = (double)dtype->elsize;
+    for (int axis = 0; axis < rank; axis++) bytes *= (double)shape[axis];
+    PyObject *earlier = NULL;
+    if (bytes >= LEAST_BYTES) {
+        PyObject *current = PyDataMem_GetHandler();
+        if (current == NULL) return NULL;
+        bool is_usual = current == PyDataMem_DefaultHandler; /* a program's own allocator is left alone */
+        Py_DECREF(current);
+        if (is_usual && (handler() == NULL || (earlier = PyDataMem_SetHandler(handler())) == NULL)) return NULL;
+    }
+    Py_INCREF(dtype);
+    PyObject *array = PyArray_NewFromDescr(&PyArray_Type, dtype, rank, shape, strides, NULL, 0, NULL);
+    if (earlier != NULL) {
+        PyObject *type, *value, *traceback;
+        PyErr_Fetch(&type, &value, &traceback);
+        Py_XDECREF(PyDataMem_SetHandler(earlier));
+        Py_DECREF(earlier);
+        PyErr_Restore(type, value, traceback);
+    }
+    return array;
+}
+
+PyObject *empty(PyObject *module, PyObject *arguments) {
+    PyArray_Descr *dtype;
+    PyObject *shape, *strides;
+    int64_t lengths[NPY_MAXDIMS], steps[NPY_MAXDIMS];
+    if (!PyArg_ParseTuple(arguments, "O!O!O", &PyArrayDescr_Type, &dtype, &PyTuple_Type, &shape, &strides)) return NULL;
+    Py_ssize_t rank = PyTuple_GET_SIZE(shape);
+    if (rank > NPY_MAXDIMS) return PyErr_Format(PyExc_ValueError, "it has over %d axes", NPY_MAXDIMS);
+    if (read_integers(shape, lengths, rank) < 0 || read_integers(strides, steps, rank) < 0) return NULL;
+    return new_result(dtype, (int)rank, (const npy_intp *)lengths, (const npy_intp *)steps);
+}
