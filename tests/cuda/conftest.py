@@ -6,7 +6,6 @@ import pytest
 
 from tests.cuda.stand_in import Driver
 from uncann.backends.cuda import driver as ours
-from uncann.backends.cuda.kernels import Kernel
 
 
 def has_real_driver():
@@ -22,7 +21,7 @@ STAND_INS = []  # at most one: a library cannot be unloaded
 
 
 @pytest.fixture
-def gpu(tmp_path_factory, monkeypatch):
+def gpu(tmp_path_factory):
     """The stand-in, or None on a real GPU."""
     pytest.importorskip("cuda.bindings")
     if IS_REAL:
@@ -33,13 +32,7 @@ def gpu(tmp_path_factory, monkeypatch):
         return None
     if not STAND_INS:
         STAND_INS.append(Driver(tmp_path_factory.mktemp("driver")))
-    (stand_in,), ptx_of = STAND_INS, Kernel.ptx.fget
-
-    def noted(kernel):
-        stand_in.llvm_of[ptx := ptx_of(kernel)] = kernel.llvm
-        return ptx
-
-    monkeypatch.setattr(Kernel, "ptx", property(noted))
+    (stand_in,) = STAND_INS
     stand_in.calls.clear()
     stand_in.is_busy, stand_in.only_blocks = False, None
     return stand_in

@@ -27,11 +27,11 @@ def takes(*types):
 
 class Driver:
     def __init__(self, folder):
-        path = folder / "libcuda.so.1"
+        path = self._path = folder / "libcuda.so.1"
         source = Path(__file__).with_suffix(".c")
         subprocess.run(["cc", "-O2", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", source, "-o", path], check=True)
         self._library = ctypes.CDLL(str(path))
-        self.calls, self.contexts, self.llvm_of, self.events = [], [], {}, {}
+        self.calls, self.contexts, self.events = [], [], {}
         self.memory, self._functions, self._callbacks, self._next = {}, [], {}, 1 << 56
         self.is_busy = False  # whether events are still pending
         self.only_blocks = None  # a function from a launch's number of blocks to those that are run
@@ -100,7 +100,7 @@ class Driver:
         ptx = image.decode()
         assert int(re.search(r"\.target sm_(\d+)", ptx)[1]) <= {100: 90, 101: 75}[self.contexts[-1]]
         sizes = [int(bits) // 8 for bits in re.findall(r"\.param \.[bu](\d+) ", ptx)]
-        function = host_function(self.llvm_of[ptx], ctypes.cast(self._library.translate, c_void_p).value)
+        function = host_function(ptx, self._path)
         self._functions.append((function, sizes, int(re.search(r"\.reqntid (\d+)", ptx)[1]), self.contexts[-1]))
         module[0] = len(self._functions)
 
