@@ -40,17 +40,17 @@ def assemble(tmp_path_factory):
     return run
 
 
-def calls_of(name):
-    """In every dtype on a GPU. The stand-in is slow, and gets float32 and one other, which varies by operator."""
+def calls_of(name, in_every_dtype=False):
+    """Otherwise in float32 and one other, which varies by operator."""
     generator = Generator(BuiltIn(name, Claims(), None), 0)
-    if not IS_REAL:
+    if not in_every_dtype:
         every = generator.combinations
         usual = next((each for each in every if "float32" in each), every[0])
         generator.combinations = list(dict.fromkeys([usual, every[NAMES.index(name) % len(every)]]))
     cases = generator.cases({each: [4099] for each in generator.combinations})
     wanted = [case for case in cases if "/special" in case.name and (generator.only_shapes or case.size == 4096)]
     for case in {
-        case.name.split("/")[0] + case.name.partition("special")[2] * IS_REAL: case for case in wanted
+        case.name.split("/")[0] + case.name.partition("special")[2] * in_every_dtype: case for case in wanted
     }.values():
         yield with_modes_spelled(name, data.arguments_of(case))
 
@@ -63,7 +63,7 @@ def moved(value):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_it_has_the_cpus_bits(gpu, name):
-    function, calls = getattr(uc, name), list(calls_of(name))
+    function, calls = getattr(uc, name), list(calls_of(name, IS_REAL))
     assert calls
     for arguments in calls:
         result = function(**{key: moved(value) for key, value in arguments.items()})
@@ -88,7 +88,9 @@ def test_the_five_have_wide_accesses_and_no_spills(assemble, name, dtype):
     assert re.search(r"st\.global\.(v4\.b32|v2\.b64)", ptx)
     assert not INEXACT.search(ptx)
     for architecture in ("sm_80", "sm_90"):
-        assert " 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads" in assemble(ptx, architecture)
+        report = assemble(ptx, architecture)
+        assert " 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads" in report
+        assert int(re.search(r"Used (\d+) registers", report)[1]) <= 80  # so that 24 warps fit
 
 
 @pytest.mark.parametrize(("rows", "bits"), [(5, 32), (1 << 26, 64)])
@@ -101,6 +103,13 @@ def test_indexing_divides_nothing(assemble, rows, bits):
     assert not re.search(r"\b(div|rem)\.", ptx)
     assert f".param .u{bits} kernel_param_3," in ptx
     assemble(ptx, "sm_90")
+
+
+@pytest.mark.parametrize("signs", ["float16", BFLOAT16, "float32", "float64"])
+def test_the_sign_of_a_given_nan_is_kept(gpu, signs):
+    signs = np.array([np.nan, -np.nan]).astype(signs)
+    for function, *others in [(uc.signbit,), *((uc.copysign, np.ones(2, each)) for each in ("f2", "f4", "f8"))]:
+        assert same_bits(to_host(function(*to_gpu(*others, signs))), function(*others, signs))
 
 
 def test_a_nans_sign_is_not_read_through_the_gpus_conversion():

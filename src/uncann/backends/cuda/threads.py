@@ -16,6 +16,7 @@ from uncann.ir.graph import Graph
 
 _POINTER = "ptr addrspace(1)"  # global memory
 _CHUNK = vector_type("i32", ALIGNMENT // 4)
+_LANES = 4  # computed at a time. With a whole packet's, a rare arm's registers would keep other warps out.
 
 
 def thread_text(graph: Graph, form: Form) -> str:
@@ -54,7 +55,7 @@ class _Thread:
         return Register(self.index, str(value))
 
     def emit(self) -> str:
-        builder, form, graph = self.builder, self.form, self.graph
+        builder, form = self.builder, self.form
         block, thread = (
             builder.convert("zext", builder.call("i32", f"llvm.nvvm.read.ptx.sreg.{name}.x"), self.index)
             for name in ("ctaid", "tid")
@@ -63,13 +64,11 @@ class _Thread:
         packets = [self._locate(builder.binary("add", own, self._number(at * THREADS))) for at in range(form.depth)]
         # All the loads come first, so that they are in flight together.
         loaded = [self._load(packet) for packet in packets]
-        lowering, done = _GpuLowering(builder, form.width), builder.label("done")
+        done = builder.label("done")
         for packet, stored in zip(packets, loaded, strict=True):
             builder.branch(packet.exists, work := builder.label("packet"), done, likely=True)
             builder.start(work)
-            known = {at: self._decoded(at, each) for at, each in stored.items()}
-            results = enumerate(lowering.evaluate(graph, graph.outputs, known), len(graph.inputs))
-            self._store(packet, {at: builder.convert("zext", each, self._vector_of(at)) for at, each in results})
+            self._store(packet, self._computed(stored))
         builder.jump(done)
         builder.start(done)
         builder.statement("ret void")
@@ -79,10 +78,28 @@ class _Thread:
     def _vector_of(self, at: int) -> str:
         return vector_type(_stored_type(self.dtypes[at]), self.form.width)
 
-    def _decoded(self, at: int, stored: Register) -> Register:
+    def _computed(self, stored: dict[int, Register]) -> dict[int, Register]:
+        builder, graph, lanes = self.builder, self.graph, min(self.form.width, _LANES)
+        pieces: dict[int, list[Register]] = {at: [] for at in range(len(graph.inputs), len(self.dtypes))}
+        for first in range(0, self.form.width, lanes):
+            known = {at: self._decoded(at, each, range(first, first + lanes)) for at, each in stored.items()}
+            for at, each in zip(
+                pieces, _GpuLowering(builder, lanes).evaluate(graph, graph.outputs, known), strict=True
+            ):
+                pieces[at].append(builder.convert("zext", each, vector_type(_stored_type(self.dtypes[at]), lanes)))
+        return {at: self._joined(at, each, self.form.width) for at, each in pieces.items()}
+
+    def _decoded(self, at: int, stored: Register, lanes: range) -> Register:
+        piece = self.builder.shuffle(stored, stored, _stored_type(self.dtypes[at]), lanes)
         if self.dtypes[at] is not BOOL:
-            return stored
-        return self.builder.value(vector_type("i1", self.form.width), f"icmp ne {stored}, zeroinitializer")
+            return piece
+        return self.builder.value(vector_type("i1", len(lanes)), f"icmp ne {piece}, zeroinitializer")
+
+    def _joined(self, at: int, pieces: Sequence[Register], lanes: int) -> Register:
+        if not (half := len(pieces) // 2):
+            return pieces[0]
+        low, high = (self._joined(at, each, lanes // 2) for each in (pieces[:half], pieces[half:]))
+        return self.builder.shuffle(low, high, _stored_type(self.dtypes[at]), range(lanes))
 
     def _locate(self, number: Register) -> _Packet:
         builder, form, numbers = self.builder, self.form, self.numbers
