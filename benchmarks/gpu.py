@@ -21,7 +21,7 @@ FIVE = {
     "pow": (torch.pow, 2),
     "sigmoid": (torch.sigmoid, 1),
 }
-ROUNDS, CALLS = 3, 10
+ROUNDS, CALLS = 3, 40
 
 
 def race(contenders, wait):

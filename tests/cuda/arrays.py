@@ -4,6 +4,7 @@ import weakref
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 
 from tests.samples import BFLOAT16
 from uncann.backends.cuda import driver
@@ -15,6 +16,8 @@ def call(ordinal, name, *arguments):
 
     with driver.gpu(ordinal).current():
         status, *results = getattr(bindings, name)(*arguments)
+    if status == bindings.CUresult.CUDA_ERROR_OUT_OF_MEMORY:
+        pytest.skip("needs more of the GPU's memory")
     assert not status, status
     return results
 

@@ -34,7 +34,7 @@ def gpu(tmp_path_factory):
         STAND_INS.append(Driver(tmp_path_factory.mktemp("driver")))
     (stand_in,) = STAND_INS
     stand_in.calls.clear()
-    stand_in.is_busy, stand_in.only_blocks = False, None
+    stand_in.is_busy, stand_in.is_capturing, stand_in.only_blocks = False, False, None
     return stand_in
 
 

@@ -14,7 +14,9 @@ from pathlib import Path
 from tests.cuda.on_host import host_function
 
 INVALID_VALUE, OUT_OF_MEMORY, INVALID_CONTEXT, INVALID_HANDLE, NOT_READY, ILLEGAL_ADDRESS = 1, 2, 201, 400, 600, 700
+CAPTURE_UNSUPPORTED, RELAXED = 900, 2
 WORD, OUT = c_uint64, POINTER(c_uint64)
+BLOCKING_STREAM = 0x6600
 
 
 def takes(*types):
@@ -34,6 +36,7 @@ class Driver:
         self.calls, self.contexts, self.events = [], [], {}
         self.memory, self._functions, self._callbacks, self._next = {}, [], {}, 1 << 56
         self.is_busy = False  # whether events are still pending
+        self.is_capturing, self.capture_mode = False, 0  # on some other stream
         self.only_blocks = None  # a function from a launch's number of blocks to those that are run
         self._resolve = ctypes.CFUNCTYPE(c_void_p, c_char_p)(lambda name: self._callback(name.decode()))
         c_void_p.in_dll(self._library, "resolve").value = ctypes.cast(self._resolve, c_void_p).value
@@ -148,7 +151,18 @@ class Driver:
 
     @takes(WORD, WORD)
     def cuMemFreeAsync(self, address, stream):
-        self.cuMemFree(address)
+        return self._unsafe() or self.cuMemFree(address)
+
+    def _unsafe(self):
+        return CAPTURE_UNSUPPORTED * (self.is_capturing and self.capture_mode != RELAXED)
+
+    @takes(POINTER(c_int))
+    def cuThreadExchangeStreamCaptureMode(self, mode):
+        mode[0], self.capture_mode = self.capture_mode, mode[0]
+
+    @takes(WORD, POINTER(c_uint))
+    def cuStreamGetFlags(self, stream, flags):
+        flags[0] = stream != BLOCKING_STREAM
 
     def _on_host(self, address, size):
         return next(
@@ -163,6 +177,7 @@ class Driver:
 
     @takes(WORD, c_void_p, WORD, WORD)
     def cuMemcpyHtoDAsync(self, target, source, size, stream):
+        assert size <= 1 << 16, "a longer copy from pageable memory may wait for the stream"
         self.cuMemcpyHtoD(target, source, size)
 
     @takes(c_void_p, WORD, WORD)
@@ -185,7 +200,7 @@ class Driver:
 
     @takes(WORD)
     def cuEventQuery(self, event):
-        return NOT_READY if self.is_busy and self.events[event] else 0
+        return self._unsafe() or (NOT_READY if self.is_busy and self.events[event] else 0)
 
     @takes(WORD)
     def cuEventDestroy(self, event):

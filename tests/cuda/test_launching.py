@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import re
 import sys
 import types
 import weakref
@@ -14,7 +15,9 @@ import uncann as uc
 from tests.cuda import arrays
 from tests.cuda.arrays import to_gpu, to_host
 from tests.cuda.conftest import IS_REAL
+from tests.cuda.stand_in import BLOCKING_STREAM
 from tests.samples import BFLOAT16, random_values, same_bits
+from uncann.backends.cuda import driver
 from uncann.cli import app
 
 X = np.arange(100, dtype=np.float32)
@@ -40,14 +43,15 @@ def cupy(monkeypatch):
         state.device = earlier
 
     class ndarray(arrays.Array):
-        pass
+        data = property(lambda self: types.SimpleNamespace(ptr=self.memory.address + self.offset))
+        device = property(lambda self: types.SimpleNamespace(id=self.memory.ordinal))
 
     def asarray(array):
         (made,) = to_gpu(array, ordinal=state.device)
         made.__class__ = ndarray
         return made
 
-    module.cuda = types.SimpleNamespace(Device=device, get_current_stream=lambda ordinal: state)
+    module.cuda = types.SimpleNamespace(Device=device, get_current_stream=lambda: state)
     vars(module).update(ndarray=ndarray, asarray=asarray, state=state, empty=lambda *form: asarray(np.empty(*form)))
     monkeypatch.setitem(sys.modules, "cupy", module)
     return module
@@ -60,8 +64,8 @@ def test_a_call_is_one_launch_on_the_callers_stream(stand_in, cupy):
         result = uc.mul(x, 2)
         stand_in.calls.clear()
         assert uc.mul(x, 3, out=result) is result
-        assert [name for name, *_ in stand_in.calls if "Ctx" not in name and "Event" not in name] == ["cuLaunchKernel"]
-        assert launched_on(stand_in) == [expected] == x.streams[-1:]
+        assert [name for name, *_ in stand_in.calls if not re.search("Ctx|Event|Capture", name)] == ["cuLaunchKernel"]
+        assert launched_on(stand_in) == [expected]
         assert type(result) is cupy.ndarray
         assert (to_host(result) == 3 * X).all()
 
@@ -97,6 +101,44 @@ def test_a_result_is_ordered_for_its_consumer_and_freed_after_it(stand_in):
     del capsule
     gc.collect()
     assert calls(stand_in, "waits", "cuMemFreeAsync")[-2:] == [("waits", 1, 0x5500), ("cuMemFreeAsync", address, 1)]
+
+
+def test_a_stream_that_may_have_been_destroyed_is_not_used_again(stand_in):
+    capsule = uc.neg(*to_gpu(X)).__dlpack__(stream=BLOCKING_STREAM)
+    stand_in.calls.clear()
+    to_gpu(X)
+    del capsule
+    gc.collect()
+    assert calls(stand_in, "cuMemFreeAsync")
+    assert not [each for each in stand_in.calls if BLOCKING_STREAM in each]
+
+
+def test_letting_go_of_memory_does_not_spoil_a_capture(stand_in, cupy):
+    cupy.state.ptr = 0x7700
+    x = cupy.asarray(X)
+    address, stand_in.is_capturing = uc.neg(*to_gpu(X)).address, True
+    uc.neg(x, out=x)
+    assert address not in stand_in.memory
+    assert stand_in.capture_mode == 0
+
+
+def test_cupys_arrays_are_read_without_dlpack(stand_in, cupy):
+    x, out = to_gpu(X[::-1], X, ordinal=1)
+    x.__class__ = out.__class__ = cupy.ndarray
+    x.__dlpack_device__ = out.__dlpack_device__ = lambda: (13, 0)
+    uc.neg(x, out=out)
+    assert x.streams == out.streams == []
+    assert (arrays.fetched(out.data.ptr, X.nbytes, 1).view(X.dtype) == -X[::-1]).all()
+    with pytest.raises(uc.UncannTypeError, match="unsupported dtype complex64"):
+        uc.neg(cupy.asarray(X.astype(np.complex64)))
+
+
+def test_a_long_upload(gpu):
+    table = np.random.default_rng(0).integers(0, 256, 150_000, np.uint8)
+    memory = arrays.Memory(table.size)
+    with driver.gpu(0).current():
+        driver.gpu(0).upload(memory.address, table.ctypes.data, table.size, 1)
+    assert (arrays.fetched(memory.address, table.size) == table).all()
 
 
 def test_an_overlap_is_staged_in_stream_order(stand_in, cupy):
@@ -182,6 +224,13 @@ def test_pytorch_tensors(stand_in, monkeypatch):
         assert (to_host(result.array) == (2 - x).numpy()).all()
     assert launched_on(stand_in) == [0x41] * 2
 
+    def refuse(*form, **options):
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr(torch, "empty_strided", refuse)
+    with pytest.raises(torch.OutOfMemoryError):
+        uc.neg(moved(x))
+
 
 def test_pytorch_can_trace_a_call_on_cuda_tensors():
     torch = pytest.importorskip("torch")
@@ -208,6 +257,29 @@ def test_real_pytorch_tensors_on_a_busy_stream(gpu):
         result = uc.silu(x + 1)
         assert not stream.query()
         assert torch.equal(result.cpu(), uc.silu(x.cpu() + 1))
+
+
+@pytest.mark.skipif(not IS_REAL, reason="needs a GPU")
+def test_real_pytorch_captures_a_call(gpu):
+    torch = pytest.importorskip("torch")
+    if not torch.cuda.is_available():
+        pytest.skip("needs a CUDA build of PyTorch")
+    x = torch.zeros(1000, device="cuda")
+    uc.add(x, 2)
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        result = uc.add(x, 2)
+    x.fill_(3)
+    graph.replay()
+    assert (result == 5).all()
+
+
+@pytest.mark.skipif(not IS_REAL, reason="needs a GPU")
+def test_real_cupy_arrays(gpu):
+    cupy = pytest.importorskip("cupy")
+    with cupy.cuda.Stream(non_blocking=True):
+        x = cupy.asarray(X)
+        assert (uc.sub(x[::-1], x, out=x).get() == X[::-1] - X).all()
+        assert uc.neg(x[:0]).shape == (0,)
 
 
 PROGRAM = """

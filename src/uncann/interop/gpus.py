@@ -12,8 +12,9 @@ from uncann.backends.cuda import driver
 from uncann.base.dtypes import DType
 from uncann.engine.layout import dense_strides
 from uncann.engine.operands import LEGACY_STREAM, Device, Operand, Shape
-from uncann.interop.arrays import to_numpy_dtype
+from uncann.interop.arrays import from_numpy_dtype, to_numpy_dtype
 from uncann.interop.dlpack import CUDA, Foreign, relabelled
+from uncann.interop.library import unsupported_dtype
 
 
 class OnGpu(Foreign):
@@ -39,12 +40,15 @@ class OnGpu(Foreign):
 
 
 class Cupy(OnGpu):
+    """Not through DLPack, where some of its versions garble a negative stride, and managed memory has no device."""
+
     finishes_in_place = True
 
     def __init__(self, example: Any, ordinal: int) -> None:
         super().__init__(example, ordinal)
         self._cupy = sys.modules["cupy"]
-        self.device = Device(ordinal, self._cupy.cuda.get_current_stream(ordinal).ptr or LEGACY_STREAM)
+        with self._cupy.cuda.Device(ordinal):
+            self.device = Device(ordinal, self._cupy.cuda.get_current_stream().ptr or LEGACY_STREAM)
 
     def allocate(self, name: str, dtype: DType, shape: Shape, strides: Shape) -> tuple[Any, Operand]:
         with self._cupy.cuda.Device(self.device.ordinal):
@@ -52,8 +56,9 @@ class Cupy(OnGpu):
         return array, self.read(name, array)
 
     def read(self, name: str, array: Any) -> Operand:
-        with self._cupy.cuda.Device(self.device.ordinal):  # its export looks at the current device's stream
-            return super().read(name, array)._replace(writable=True)  # it has no read-only arrays, and an old capsule
+        if (dtype := from_numpy_dtype(array.dtype)) is None or not array.dtype.isnative:
+            raise unsupported_dtype(name, array.dtype)
+        return Operand(name, dtype, array.shape, array.strides, array.data.ptr, array, device=self.device)
 
     def finish(self, allocated: Any, dtype: DType) -> Any:
         return allocated
@@ -61,7 +66,7 @@ class Cupy(OnGpu):
 
 def library_for(array: Any, ordinal: int) -> OnGpu:
     is_cupy = isinstance(array, getattr(sys.modules.get("cupy"), "ndarray", ()))
-    return (Cupy if is_cupy else OnGpu)(array, ordinal)
+    return Cupy(array, array.device.id) if is_cupy else OnGpu(array, ordinal)
 
 
 class DeviceArray:
@@ -83,8 +88,10 @@ class DeviceArray:
         if copy or (dl_device is not None and tuple(dl_device) != self.__dlpack_device__()):
             raise BufferError("this array can only be shared, on its own device")
         if stream not in (None, -1, 0, LEGACY_STREAM):
-            self._users.add(stream)
             with self._gpu.current():
+                # It may be destroyed before this is freed, so it is remembered only if it must be.
+                if self._gpu.is_non_blocking(stream):
+                    self._users.add(stream)
                 self._gpu.order(LEGACY_STREAM, stream)
         # NumPy writes the capsule and its deleter, and never reads the memory.
         interface = {"version": 3, "data": (self.address, False), "typestr": f"u{self.dtype.size}", "shape": self.shape}

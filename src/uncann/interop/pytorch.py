@@ -92,6 +92,8 @@ def _allocate(dtype: DType, shape: Shape, steps: Shape | None, place: Any = _CPU
             return torch.empty(shape, dtype=TO_TORCH[dtype], device=place)
         return torch.empty_strided(shape, steps, dtype=TO_TORCH[dtype], device=place)
     except RuntimeError as error:
+        if place is not _CPU:  # callers catch its OutOfMemoryError, and any other is an earlier kernel's fault
+            raise
         raise MemoryError(f"cannot allocate a {dtype} tensor of shape {shape}") from error
 
 

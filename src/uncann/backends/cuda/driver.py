@@ -16,6 +16,7 @@ from uncann.base import forking
 from uncann.base.errors import UncannError
 
 _opened_in: int | None = None
+_LONGEST_UPLOAD = 1 << 16  # that CUDA's programming guide promises not to wait for, from pageable memory
 
 
 @functools.cache
@@ -43,6 +44,16 @@ def _call(name: str, *arguments: Any) -> Any:
             raise MemoryError(f"the GPU is out of memory in {name}")
         raise UncannError(f"{name} returned {status.name}")
     return results[0] if results else None
+
+
+@contextlib.contextmanager
+def _beside_captures() -> Iterator[None]:
+    """Otherwise querying an event, or freeing on another stream, would spoil a CUDA graph that is being captured."""
+    earlier = _call("cuThreadExchangeStreamCaptureMode", _bindings().CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED)
+    try:
+        yield
+    finally:
+        _call("cuThreadExchangeStreamCaptureMode", earlier)
 
 
 def count() -> int:
@@ -117,10 +128,16 @@ class Gpu:
         return int(_call("cuMemAllocAsync", max(size, 1), stream))
 
     def free(self, address: int, stream: int) -> None:
-        _call("cuMemFreeAsync", address, stream)
+        with _beside_captures():
+            _call("cuMemFreeAsync", address, stream)
 
     def upload(self, address: int, host: int, size: int, stream: int) -> None:
-        _call("cuMemcpyHtoDAsync", address, host, size, stream)
+        for start in range(0, size, _LONGEST_UPLOAD):
+            _call("cuMemcpyHtoDAsync", address + start, host + start, min(size - start, _LONGEST_UPLOAD), stream)
+
+    def is_non_blocking(self, stream: int) -> bool:
+        """Any other stream and the legacy default one wait for each other unasked."""
+        return bool(_call("cuStreamGetFlags", stream) & _bindings().CUstream_flags.CU_STREAM_NON_BLOCKING.value)
 
     def mark(self, stream: int) -> Any:
         """An event for the stream's work so far. The caller destroys it with `forget`."""
@@ -144,7 +161,7 @@ class Gpu:
 
     def _release(self) -> None:
         # Dropping an owner can run code that comes back here.
-        with self._lock:
+        with self._lock, _beside_captures():
             held, self._held = self._held, []
             while held and not _bindings().cuEventQuery(held[0][0])[0]:
                 self.forget(held.pop(0)[0])
