@@ -1,6 +1,7 @@
 import copy
 import dataclasses
 import linecache
+import pickle
 
 import numpy as np
 import pytest
@@ -286,6 +287,106 @@ def test_an_operator_is_cached_by_shapes_and_attributes():
     assert len(tilings) == 4
     with pytest.raises(UncannError, match="takes the 2 inputs"):
         fast(x)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, BFLOAT16])
+@pytest.mark.parametrize("mode", [asc.RoundMode.CAST_RINT, asc.RoundMode.CAST_TRUNC])
+@pytest.mark.parametrize("between", [asc.abs, lambda dst, src, count: asc.maxs(dst, src, 1, count), asc.data_copy])
+def test_a_trip_through_float32_quiets_a_signalling_nan(dtype, mode, between):
+    @asc.kernel
+    def there_and_back(x, y):
+        pipe, narrow, wide = asc.TPipe(), asc.TBuf(), asc.TBuf()
+        pipe.init_buffer(narrow, 8192)
+        pipe.init_buffer(wide, 16384)
+        halves, floats = narrow.get(x.dtype), wide.get(F32)
+        asc.data_copy(halves, x, 4096)
+        asc.pipe_barrier(asc.PIPE_ALL)
+        asc.cast(floats, halves, asc.RoundMode.CAST_NONE, 4096)
+        between(floats, floats, 4096)
+        asc.cast(halves, floats, mode, 4096)
+        asc.pipe_barrier(asc.PIPE_ALL)
+        asc.data_copy(y, halves, 4096)
+
+    x, (modelled, replayed) = np.arange(0x7800, 0x8800, dtype=np.uint16).view(dtype), np.zeros((2, 4096), dtype)
+    there_and_back.compile(1, np.ones_like(x), replayed)(x, replayed)
+    there_and_back[1](x, modelled)
+    assert replayed.tobytes() == modelled.tobytes()
+
+
+@asc.kernel
+def pieces(x, y, *starts):
+    """Each block triples 64 elements, from one start to another."""
+    pipe, buffer, (source, target) = asc.TPipe(), asc.TBuf(), starts[asc.get_block_idx()]
+    pipe.init_buffer(buffer, 256)
+    asc.data_copy(tile := buffer.get(F32), x[source:], 64)
+    asc.pipe_barrier(asc.PIPE_ALL)
+    asc.muls(tile, tile, 3, 64)
+    asc.pipe_barrier(asc.PIPE_ALL)
+    asc.data_copy(y[target:], tile, 64)
+
+
+def test_a_race_that_equal_data_hides_is_an_error():
+    x, y = np.ones((2, 96), np.float32)
+    assert [each.severity for each in pieces.compile(2, x, y, (0, 0), (32, 32)).report.findings] == ["warning"]
+    with pytest.raises(asc.KernelError, match="core-overlap"):
+        pieces.compile(2, x, y, (0, 0), (8, 32))
+
+    def overwritten(at, result, a, b, spare):
+        asc.muls(result, a, 1, 64)
+        asc.data_copy(result, b, 64)
+
+    with asc.options(auto_sync=False), pytest.raises(asc.KernelError, match="race"):
+        tiled(overwritten, 2).compile(1, *np.ones((3, 128), np.float32))
+
+
+def test_a_read_only_view_of_a_strided_output():
+    def views():
+        x, y = (whole := np.arange(256, dtype=np.float32))[::2], whole[::2]
+        x.flags.writeable = False
+        return x, y
+
+    x, y = views()
+    pieces.compile(2, *views(), (0, 64), (64, 0))(x, y)
+    assert (y == 3 * np.roll(views()[0], 64)).all()
+
+
+def test_arrays_keep_the_order_of_the_parameters():
+    kernel, (x, y) = asc.kernel(lambda self, y: double.function(self, y)), np.ones((2, 128), np.float32)
+    fast = kernel.compile(1, y=y.copy(), self=x)
+    fast(x, y)
+    assert (y == 2).all()
+    fast(y=x, self=y)
+    assert (x == 4).all()
+
+
+def test_a_changed_operator_or_option_compiles_again():
+    @dataclasses.dataclass
+    class Counting:  # and so not hashable
+        calls: int = 0
+
+        def __call__(self, context):
+            self.calls += 1
+            return isclose.tiling(context)
+
+    operator, x = dataclasses.replace(isclose, tiling=Counting()), np.ones((2, 4), np.float32)
+    fast = operator.compile(x, x)
+    for options in ({"ignore": "race"}, {"strict": True}, {"soc": "Ascend910B1"}, {}):
+        with asc.options(**options):
+            fast(x, x)
+    assert operator.tiling.calls == 4
+    operator.infer_shape = lambda *shapes, **attributes: (8,)
+    assert fast(x, x).shape == (8,)
+    operator.dtypes = []
+    with pytest.raises(UncannError, match="is float32"):
+        fast(x, x)
+
+
+@pytest.mark.parametrize("copied", [copy.deepcopy, lambda original: pickle.loads(pickle.dumps(original))])
+def test_copies_and_pickles(copied):
+    x, y = np.arange(128, dtype=np.float32).reshape(2, 64)
+    copied(pieces.compile(1, x, y.copy(), (0, 0)))(x, y)
+    assert (y == 3 * x).all()
+    assert copied(dataclasses.replace(sigmoid, reference=None).compile(x))(x).tobytes() == sigmoid(x).tobytes()
 
 
 def test_python_state_is_frozen():

@@ -196,7 +196,9 @@ class GlobalMemory:
         for low, high, cell in self.history.cells(base + start, base + stop):
             part = slice(low - access.start, high - access.start)
             for earlier in cell:
-                self._check_pair(core, allocation, access, earlier, (low - base, high - base), data and data.raw[part])
+                self._check_pair(
+                    core, allocation, access, earlier, (low - base, high - base), data and data.taken(part)
+                )
             if kind != "write" and (held := self._doubts_in(core, allocation, cell, low, high)) is not None:
                 doubts = np.zeros(stop - start, np.int32) if doubts is None else doubts
                 doubts[part] = held
@@ -226,7 +228,7 @@ class GlobalMemory:
         access: Access,
         earlier: Access,
         span: tuple[int, int],
-        new: Bytes | None,
+        new: Data | None,
     ) -> None:
         if access.kind == earlier.kind != "write" or earlier.number == access.number:
             return  # reads get along, and so do atomic operations of one kind
@@ -236,11 +238,10 @@ class GlobalMemory:
         writing, wrote = access.kind != "read", earlier.kind != "read"
 
         def has_same_bytes() -> bool:
-            return (
-                new is not None
-                and access.kind == earlier.kind
-                and bool((allocation.raw[span[0] : span[1]] == new).all())
-            )
+            if new is None or access.kind != earlier.kind or (allocation.raw[span[0] : span[1]] != new.raw).any():
+                return False
+            tracer = core.tracer
+            return not tracer or tracer.is_always_same(tracer.origins_in(core, allocation, span[0], len(new.raw)), new)
 
         if earlier.block == access.block:
             unordered = earlier.number > core.known[earlier.pipe] and not core.compiler_orders(earlier.pipe)

@@ -202,5 +202,7 @@ class UnifiedBuffer:
                 clash = history > known
                 same = written is not None and wrote and (self.raw[region.where] == written.raw)[clash].all()
                 addresses = region.addresses()[clash]
+                if same and written is not None and core.tracer:
+                    same = core.tracer.is_always_same(self._origins[addresses], written.taken(clash))
                 core.race(f"UB bytes {addresses.min()} to {addresses.max()}", writing, other, number, wrote, bool(same))
         self._touched.append((writing, region))

@@ -133,7 +133,7 @@ class CompiledKernel:
         """Each loop's shape, operands and element graph."""
         return self._program.explain()
 
-    def __call__(self, *positional: Any, **keywords: Any) -> None:
+    def __call__(self, /, *positional: Any, **keywords: Any) -> None:
         rest = self._names[len(positional) :]
         if len(positional) + len(keywords) != len(self._names) or any(name not in keywords for name in rest):
             raise UncannTypeError(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 import threading
 from collections.abc import Hashable, Mapping, Sequence
 from enum import Enum
@@ -60,16 +61,36 @@ class Replays:
 
 
 def _key_of(name: str, value: Any) -> Hashable:
-    """By type and bits: 1, 1.0 and True differ, and so do the two zeros."""
+    """By type and bits: 1, 1.0 and True differ, and so do the two zeros and two NaNs."""
     if isinstance(value, np.ndarray | np.generic) and value.dtype != object:
         return type(value).__name__, str(value.dtype), value.shape, value.tobytes()
     if isinstance(value, list | tuple):
         return type(value), *(_key_of(name, each) for each in value)
     if isinstance(value, float):
-        return float, value.hex()
+        return float, struct.pack("d", value)
     if value is None or isinstance(value, int | str | bytes | Enum | DType | np.dtype | type):
         return type(value), value
     raise UncannTypeError(f"{name!r} is of type {type(value).__name__}; allowed: numbers, text, and lists of them")
+
+
+class _Identity:
+    """A key for any object. A tiling function need not be hashable, and two equal ones need not do the same."""
+
+    def __init__(self, target: object) -> None:
+        self._target = target
+
+    def __hash__(self) -> int:
+        return id(self._target)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Identity) and self._target is other._target
+
+
+def _circumstances(operator: Operator) -> Hashable:
+    """What decides a launch and its verdict, beside the arguments. An operator can be changed after it is made."""
+    chosen, functions = settings.current(), (operator.kernel, operator.tiling, operator.infer_shape)
+    definition = (len(operator.inputs), *map(tuple, operator.dtypes), *map(_Identity, functions))
+    return definition, chosen.chip.name, chosen.auto_sync, chosen.strict, frozenset(chosen.ignored), chosen.blocks_run
 
 
 class CompiledOperator:
@@ -94,7 +115,7 @@ class CompiledOperator:
         except UncannError as error:
             raise error.within(operator.name) from None
         forms = tuple((operand.dtype, operand.shape) for operand in operands)
-        key = (operator.kernel, operator.tiling, settings.current().chip.name, len(arrays), forms, named)
+        key = (_circumstances(operator), len(arrays), forms, named)
         library = max((kinds.ARRAYS, *libraries), key=lambda each: each.precedence)
         if (replay := self._replays.get(key)) is None:
             on_host = [*stand_ins(operands), *arrays[len(operands) :]] if library.device else arrays

@@ -42,20 +42,28 @@ class Kernel:
     def __repr__(self) -> str:
         return f"<kernel {self.name}{self.signature}>"
 
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """Pickle finds a function by its name, which under the decorator stands for the kernel."""
+        is_decorated = self.function.__globals__.get(self.name) is self
+        return self.name if is_decorated else (Kernel, (self.function,))
+
     def compile(self, block_dim: int, /, *positional: Any, **keywords: Any) -> CompiledKernel:
         """Launch it once, with every check, and return a function of its arrays that does the same as fused loops.
 
         A kernel that is not element-wise raises CompileError with the line, and the arrays are left as they were.
         """
-        names = self._names_for(positional)[: len(positional)]
-        given = dict(zip(names, positional, strict=True)), dict(keywords)
-        arrays = {name: each for part in given for name, each in part.items() if is_array(each)}
-        libraries = {name: kinds.library_of(name, each) for name, each in arrays.items()}
+        # The result takes its arrays in the parameters' order, whatever that of the keywords.
+        keywords = {name: keywords[name] for name in self.signature.parameters if name in keywords} | keywords
+        count, given = len(positional), [*positional, *keywords.values()]
+        names = [*self._names_for(positional)[:count], *keywords]
+        arrays = {at: each for at, each in enumerate(given) if is_array(each)}
+        libraries = {at: kinds.library_of(names[at], each) for at, each in arrays.items()}
         if is_on_gpu := any(each.device for each in libraries.values()):
-            operands = [libraries[name].read(name, each) for name, each in arrays.items()]
-            for name, array in zip(arrays, stand_ins(operands), strict=True):
-                given[name not in given[0]][name] = array
-        compiled = CompiledKernel(self, block_dim, *self._placed(list(given[0].values()), given[1]), list(arrays))
+            operands = [libraries[at].read(names[at], each) for at, each in arrays.items()]
+            for at, array in zip(arrays, stand_ins(operands), strict=True):
+                given[at] = array
+        placed = self._placed(given[:count], dict(zip(keywords, given[count:], strict=True)))
+        compiled = CompiledKernel(self, block_dim, *placed, [names[at] for at in arrays])
         if is_on_gpu:
             compiled(*arrays.values())
         return compiled

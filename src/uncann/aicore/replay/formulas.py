@@ -21,6 +21,8 @@ from uncann.ir.values import Op, Value, bitcast, bits_of, cast, constant, select
 
 TABLE = -1  # the source that holds the launch's constants
 _ARITHMETIC = (Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.DIVIDE, Op.FMA)
+# What a back end may do in 16 bits, to a float that was widened from them.
+_EXACT = (Op.SELECT, Op.BITCAST, Op.ABS, Op.NEGATE, Op.COPY_SIGN, Op.FLOOR, Op.CEIL, Op.TRUNC, Op.ROUND)
 _WORTH_SHARING = 64  # bytes
 
 
@@ -51,6 +53,12 @@ class Term(NamedTuple):
             return self
         walks = {leaf: Walk(start + lane * own, step * own) for leaf, (start, own) in self.walks.items()}
         return Term(self.value, walks)
+
+    def is_like(self, other: "Term") -> bool:
+        """The same formula of the same elements. Equal constants may be in the table twice, so they do not count."""
+        return self.value is other.value and all(
+            walk == other.walks[leaf] for leaf, walk in self.walks.items() if leaf.source != TABLE
+        )
 
 
 class Formulas:
@@ -138,6 +146,8 @@ class Formulas:
 
         def make(*operands: Value) -> Value:
             (result,) = substitute(graph, operands)
+            if result.dtype.is_half and graph.inputs == (FLOAT32,) and _may_be_widened(operands[0]):
+                return _quieted(result)
             # A back end may compute a function more roughly if it sees that the result is then rounded to 16 bits.
             return bitcast(bits_of(result), FLOAT32) if has_function and result.dtype is FLOAT32 else result
 
@@ -195,6 +205,23 @@ class Formulas:
 def _contents(graph: Graph) -> tuple[bool, bool]:
     """Whether it has a mathematical function, and whether it has arithmetic."""
     return any(node.op in FUNCTIONS for node in graph.nodes), any(node.op in _ARITHMETIC for node in graph.nodes)
+
+
+def _may_be_widened(value: Value) -> bool:
+    pending, seen = [value], set()
+    while pending:
+        if (each := pending.pop()).op is Op.CAST and each.operands[0].dtype.is_half:
+            return True
+        if each.op in _EXACT and id(each) not in seen:
+            seen.add(id(each))
+            pending += each.operands
+    return False
+
+
+def _quieted(value: Value) -> Value:
+    """A Cast to 16 bits makes a signalling NaN quiet, but a back end drops one that undoes a widening."""
+    bits, dtype = bits_of(value), value.dtype
+    return bitcast(select(bits & 0x7FFF > dtype.infinity_bits, bits | 1 << dtype.fraction_bits - 1, bits), dtype)
 
 
 def _evaluated(graph: Graph, inputs: Sequence[tuple[int, ...]]) -> tuple[int, ...]:

@@ -1,7 +1,7 @@
 """A launch as fused loops over its arguments' dense memory."""
 
 from collections.abc import Hashable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from uncann.engine import overlap
 from uncann.engine.loops import Loop
 from uncann.engine.operands import Device, Operand
 from uncann.engine.signatures import ElementFunction
-from uncann.ir.graph import capture, new_input, substitute
+from uncann.ir.graph import Graph, capture, new_input, substitute
 from uncann.ir.simplify import simplify_casts
 
 MAX_FORMULAS, MAX_LOOPS = 64, 4096
@@ -33,6 +33,17 @@ class Step(NamedTuple):
     loop: Loop
     on_gpu: Loop
     places: tuple[Place, ...]  # of the operands
+
+    @classmethod
+    def of(cls, graph: Graph, operands: Sequence[Operand], places: tuple[Place, ...]) -> "Step":
+        moved = [
+            each if place.is_number else each._replace(device=_ANY_GPU)
+            for each, place in zip(operands, places, strict=True)
+        ]
+        return cls(Loop(graph, operands), Loop(graph, moved), places)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Step.of, (self.loop.graph, self.loop.operands, self.places)  # without the machine code
 
 
 class Program:
@@ -53,6 +64,7 @@ class Program:
         self.has_tables = any(
             each.source == TABLE and not each.is_number for step in self.steps for each in step.places
         )
+        self.used = sorted({leaf.source for piece in pieces for leaf in piece.leaves} - {TABLE})
         self.written = sorted({piece.leaves[-1].source for piece in pieces})
         self.saved = self._overwritten_too_soon([each.address for each in tracer.allocations])
 
@@ -73,11 +85,7 @@ class Program:
             Operand(self._names[source], dtype, shape, steps, at, None) for source, dtype, at, steps in accesses
         ]
         places = tuple(Place(source, start, source == TABLE and not any(steps)) for source, _, start, steps in accesses)
-        moved = [
-            each if place.is_number else each._replace(device=_ANY_GPU)
-            for each, place in zip(operands, places, strict=True)
-        ]
-        return Step(Loop(graph, operands), Loop(graph, moved), places)
+        return Step.of(graph, operands, places)
 
     def _overwritten_too_soon(self, addresses: Sequence[int]) -> list[int]:
         """The sources that must be copied first: every read is of what the arguments held before the launch."""

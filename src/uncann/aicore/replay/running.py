@@ -1,5 +1,6 @@
 """Running a program on arrays, wherever they are and however they are laid out."""
 
+import itertools
 from collections.abc import Sequence
 
 from uncann.aicore.replay.formulas import TABLE
@@ -15,27 +16,20 @@ from uncann.engine.operands import Operand
 def run(program: Program, operands: Sequence[Operand]) -> None:
     """The operands must overlap as they did on the model. A workspace may be left off their end."""
     require_one_device((), operands)
-    scattered = [at for at, each in enumerate(operands) if not layout.is_dense(each)]
+    scattered = [at for at in program.used if not layout.is_dense(operands[at])]
     with runner_for(operands) as runner:
         if scattered and (loops := _following_strides(program, operands)) is not None:
             for loop in loops:
                 runner.run(loop, [each.address for each in loop.operands])
             return
-        # As for a launch: a strided view is copied, once however often it is passed.
-        copies: dict[Operand, Operand] = {}
+        # As for a launch, a strided view is copied. Where the launch saw two as one, only the first is used.
         dense = list(operands)
         for at in scattered:
-            if (view := _view(operands[at])) not in copies:
-                copies[view] = _copied(runner, view)
-            dense[at] = copies[view]
+            dense[at] = _copied(runner, operands[at])
         _run_dense(program, dense, runner)
         for at in scattered:
             if at in program.written:
                 runner.run(Loop.copying(dense[at], operands[at]), (dense[at].address, operands[at].address))
-
-
-def _view(operand: Operand) -> Operand:
-    return operand._replace(name="", owner=None, writable=True)
 
 
 def _copied(runner: Runner, source: Operand) -> Operand:
@@ -67,10 +61,8 @@ def _run_dense(program: Program, operands: Sequence[Operand], runner: Runner) ->
 
 def _following_strides(program: Program, operands: Sequence[Operand]) -> list[Loop] | None:
     """If every loop goes through whole arrays of one shape, they need no copies."""
-    for written in (operands[at] for at in program.written):
-        if any(
-            each.size and _view(each) != _view(written) and overlap.share_memory(each, written) for each in operands
-        ):
+    for written, other in itertools.product(program.written, program.used):
+        if written != other and overlap.share_memory(operands[written], operands[other]):
             return None
     loops = [_with_strides(program, step, operands) for step in program.steps]
     return None if program.saved or None in loops else [loop for loop in loops if loop]

@@ -16,7 +16,7 @@ from uncann.aicore.replay.formulas import Irregular
 from uncann.aicore.replay.labels import CONSTANT, PATCHED
 from uncann.aicore.replay.stores import Store, Stores
 from uncann.aicore.replay.strands import Lanes, Strands
-from uncann.base.dtypes import BOOL, UNSIGNED_OF_SIZE, DType
+from uncann.base.dtypes import BOOL, UINT8, UNSIGNED_OF_SIZE, DType
 from uncann.ir.values import Value
 
 REFUSED = "this kernel cannot be compiled"
@@ -54,7 +54,10 @@ class Tracer:
             )  # fmt: skip
 
     def load(self, core: Core, allocation: Allocation, start: int, data: Data) -> Data:
-        size, address = len(data.raw), allocation.address + start
+        return data._replace(origins=self.note_read(core, self.origins_in(core, allocation, start, len(data.raw))))
+
+    def origins_in(self, core: Core, allocation: Allocation, start: int, size: int) -> Origins:
+        address = allocation.address + start
         inside = max(min(size, allocation.size - start), 0)  # the rest is padding, which has its doubts
         if allocation.size > labels.MAX_BYTES:
             self.refuse(core, f"reads an array of over {labels.MAX_BYTES >> 30} GiB")
@@ -63,7 +66,23 @@ class Tracer:
         for store in self.stores.within(address, address + inside):
             own = store.labels()
             origins[store.start - address : store.stop - address] = CONSTANT if own is None else own
-        return data._replace(origins=self.note_read(core, origins))
+        return origins
+
+    def is_always_same(self, old: Origins, new: Data) -> bool:
+        """For a write that changes no byte in this run: whether that holds for any data."""
+        if np.array_equal(old, origins := new.all_origins()):
+            return True
+        dtype = UNSIGNED_OF_SIZE.get(labels.width_of(int(origins.max())) // 8, UINT8)
+        dtype = UINT8 if len(old) % dtype.size else dtype
+        count = len(old) // dtype.size
+        operands = [Lanes.of(dtype, new.raw, each, count) for each in (old, origins)]
+        try:
+            return all(
+                isinstance(terms, int) or terms[0].is_like(terms[1])
+                for _, terms in self.strands.stretches(operands, count)
+            )
+        except Irregular:
+            return False
 
     def store(self, core: Core, allocation: Allocation, start: int, data: Data, dtype: DType) -> None:
         self.check_write(core, data)
