@@ -118,6 +118,10 @@ def test_the_most_parameters():
         uc.fuse(summing(32))
 
 
+def test_the_pow_method_takes_its_exponent_by_name():
+    assert uc.fuse(lambda x: x.pow(exponent=2))(np.float32([3, -4])).tolist() == [9, 16]
+
+
 @pytest.mark.parametrize(
     ("body", "message"),
     [

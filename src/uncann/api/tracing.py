@@ -39,22 +39,23 @@ def observing(observer: Observer) -> Iterator[None]:
 
 def _apply_operator(name: str, terms: Sequence[Any], **keywords: Any) -> Any:
     try:
-        if name == "pow":
-            _require_plain_power(terms)
+        if name == "pow" and len(terms) == 3:
+            raise UncannTypeError("a modulus is not supported")
         try:
             bound = OPERATORS[name].signature.bind(*terms, **keywords)
         except TypeError as error:
             raise UncannTypeError(str(error)) from None
         bound.apply_defaults()
-        return apply_traced(OPERATORS[name], tuple(bound.arguments.values()), None)
+        given = tuple(bound.arguments.values())
+        if name == "pow":
+            _require_plain_power(given)
+        return apply_traced(OPERATORS[name], given, None)
     except UncannError as error:
         raise error.within(name) from None
 
 
 def _require_plain_power(terms: Sequence[Any]) -> None:
     """Python's 2 ** -3 is a float and its 10 ** 20 a long integer; the operator's are 0 and wrapped."""
-    if len(terms) != 2:
-        raise UncannTypeError("a modulus is not supported")
     typed = [to_typed(name, term) for name, term in zip(("input", "exponent"), terms, strict=True)]
     is_small = typed[0].number is not None and abs(typed[0].number) < 2**31
     is_fixed = isinstance(terms[1], int) and 0 <= terms[1] <= (2 if is_small else 1)
