@@ -1,7 +1,9 @@
-"""Writing a file whole or not at all."""
+"""Where the package is, and writing a file whole or not at all."""
 
 import os
 from pathlib import Path
+
+PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep  # tells its frames from the user's
 
 
 def write_whole(path: Path, text: str) -> None:

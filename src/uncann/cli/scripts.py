@@ -1,6 +1,5 @@
 """Running a Python program in this process, as `python FILE ARGS` would."""
 
-import os
 import sys
 import threading
 import traceback
@@ -9,11 +8,9 @@ from pathlib import Path
 
 import typer
 
-import uncann
 from uncann.aicore.launches import KernelError
 from uncann.base.errors import UncannError
-
-_PACKAGE = os.path.dirname(uncann.__file__) + os.sep
+from uncann.base.files import PACKAGE_FOLDER
 
 
 def execute(code: types.CodeType, program: str, arguments: list[str]) -> bool:
@@ -41,7 +38,7 @@ def _run(code: types.CodeType, module: types.ModuleType) -> bool:
         shown = traceback.TracebackException.from_exception(error)
         del shown.stack[0]
         if isinstance(error, UncannError):  # the mistake is in the user's frames
-            shown.stack[:] = [frame for frame in shown.stack if not frame.filename.startswith(_PACKAGE)]
+            shown.stack[:] = [frame for frame in shown.stack if not frame.filename.startswith(PACKAGE_FOLDER)]
             shown.__cause__, shown.__suppress_context__ = None, True
         sys.stderr.writelines(shown.format())
         return False

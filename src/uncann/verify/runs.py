@@ -24,7 +24,7 @@ _SECONDS, _SECONDS_PER_ELEMENT = 20, 50e-6
 _MOST_SHRUNK = 12
 
 
-def run(targets: list[Any], options: Options, progress: Progress = lambda *_: None) -> Report:
+def run(targets: list[Any], options: Options, progress: Progress) -> Report:
     with settings.using(options.settings):
         progress("loading", 0, 0)
         planned = plans.plans_for(targets, options)

@@ -16,14 +16,14 @@ from collections.abc import Callable, Iterator, Sequence
 from multiprocessing.connection import Connection, Pipe, wait
 from typing import Any, NamedTuple, NoReturn, Self
 
-import uncann
+from uncann.base.files import PACKAGE_FOLDER
 
 _BUILD_SECONDS = 300
 _PRINTED_BYTES, _MOST_PRINTED_BYTES = 2000, 16 << 20
 _WATCH_SECONDS = 0.2
 _LEAST_BYTES = 512 << 20  # a worker's imports and the model's own records are not the case's
 _PR_SET_PDEATHSIG = 1
-_OWN = (os.path.dirname(uncann.__file__) + os.sep, os.path.dirname(os.__file__) + os.sep)
+_OWN = (PACKAGE_FOLDER, os.path.dirname(os.__file__) + os.sep)
 
 _to_parent: Connection | None = None
 

@@ -19,7 +19,8 @@ from uncann.verify.claims import Claims
 from uncann.verify.formats import HAS_LONG_DOUBLE, Array, Shape, dtype_named, limits
 from uncann.verify.metrics import Bound, Expected
 from uncann.verify.targets import variants
-from uncann.verify.targets.base import Arguments, Generable, Parameter, Produced, Refusal, Scope, Unjudged, bind
+from uncann.verify.targets.base import Arguments, Generable, Produced, Refusal, Scope, Unjudged
+from uncann.verify.targets.binding import Parameter, as_given, bind
 from uncann.verify.targets.functions import Reference
 
 FOLDS = {"add_n": "add", "max_n": "maximum", "min_n": "minimum"}
@@ -76,6 +77,12 @@ def _mode(role: Role, choices: Sequence[Any], value: Any) -> Any:
     return bool(value) if role is Role.FLAG and value in (0, 1) else value
 
 
+def split(arguments: Arguments) -> tuple[list[Any], dict[str, Any]]:
+    """As a user's reference takes them: the inputs, and the attributes."""
+    inputs = {name: each for name, each in arguments.items() if isinstance(each, np.ndarray) or name == "tensors"}
+    return list(inputs.values()), {name: each for name, each in arguments.items() if name not in inputs}
+
+
 def expected_of(name: str, arguments: Arguments, *, ranked: bool = True) -> list[Expected]:
     try:
         expected = references.expected(name, with_modes_spelled(name, arguments), ranked=ranked)
@@ -94,7 +101,7 @@ def as_reference(name: str) -> Reference:
     """For a custom operator with the same meaning."""
 
     def reference(inputs: Sequence[Any], attributes: Arguments) -> list[Expected]:
-        given = [Given("", each, True) for each in inputs] + [Given(*each, False) for each in attributes.items()]
+        given = as_given(inputs, attributes)
         try:
             (own,) = expected_of(name, bind(parameters_of(name), given, name), ranked=False)
         except Refusal as error:
@@ -116,9 +123,7 @@ class BuiltIn(Generable):
     def expected(self, arguments: Arguments) -> Sequence[Expected]:
         if self._reference is None:
             return expected_of(self.name, arguments)
-        inputs = {name: each for name, each in arguments.items() if isinstance(each, np.ndarray) or name == "tensors"}
-        attributes = {name: each for name, each in arguments.items() if name not in inputs}
-        return self._reference(list(inputs.values()), attributes)
+        return self._reference(*split(arguments))
 
     def bound(self, dtype: str) -> Bound:
         return self.claims.bound_for(dtype) or bound_of(self.name, dtype)

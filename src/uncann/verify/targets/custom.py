@@ -20,7 +20,8 @@ from uncann.verify.claims import Claims, Range
 from uncann.verify.formats import Shape, rounded
 from uncann.verify.metrics import Bound, Expected
 from uncann.verify.targets import variants
-from uncann.verify.targets.base import Arguments, Generable, Misfit, Parameter, Produced, Refusal, Scope, bind
+from uncann.verify.targets.base import Arguments, Generable, Misfit, Produced, Refusal, Scope
+from uncann.verify.targets.binding import Parameter, bind
 from uncann.verify.targets.functions import Reference, UsersReference, described
 
 

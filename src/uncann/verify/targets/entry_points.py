@@ -2,36 +2,25 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from uncann import acl
-from uncann.acl.tensors import DTYPES
 from uncann.engine.spellings import EntryPoint, Passed
 from uncann.ops import OPERATORS
 from uncann.verify import spelling
 from uncann.verify.case_files import Given
 from uncann.verify.cases import Tensor
 from uncann.verify.claims import Claims
-from uncann.verify.formats import Array, dtype_named, rounded
+from uncann.verify.formats import Array, rounded
 from uncann.verify.metrics import Bound, Expected
 from uncann.verify.targets import built_in
-from uncann.verify.targets.base import (
-    Arguments,
-    Misfit,
-    Parameter,
-    Produced,
-    Refusal,
-    Target,
-    Unjudged,
-    bind,
-    without_outputs,
-)
+from uncann.verify.targets.base import Arguments, Misfit, Produced, Refusal, Target, Unjudged
+from uncann.verify.targets.binding import Parameter, as_given, bind, without_outputs
+from uncann.verify.targets.card import CODES, Card
 from uncann.verify.targets.functions import Reference
 
-_CODES = {dtype.name: int(code) for code, dtype in DTYPES.items()}
 _TENSORS = (Passed.TENSOR, Passed.MASK, Passed.UNUSED, Passed.IN_PLACE, Passed.LIST)
 _IN_PLACE_OF_NONE = {"alpha": 1, "value": 1, "rounding_mode": 0}
 _POISON = 0xA5
@@ -100,7 +89,7 @@ class Entry(Target):
         if passed is Passed.LIST and isinstance(value, Tensor):
             return [value]
         if passed is Passed.DTYPE:
-            value = next((dtype for dtype, code in _CODES.items() if code == value), value)
+            value = next((dtype for dtype, code in CODES.items() if code == value), value)
             value = spelling.dtype_name(str(value))
         elif value is None:
             return None
@@ -131,14 +120,12 @@ class Entry(Target):
         (own,) = built_in.expected_of(self._function, meant := self._meant(arguments), ranked=False)
         dtype = arguments["selfRef"].dtype if "selfRef" in arguments else own.dtype
         if self._reference is not None:
-            inputs = [name for name, each in meant.items() if isinstance(each, np.ndarray) or name == "tensors"]
-            attributes = {name: each for name, each in meant.items() if name not in inputs}
-            own = self._reference([meant[name] for name in inputs], attributes)[0]
+            own = self._reference(*built_in.split(meant))[0]
         return [own._replace(dtype=dtype)]
 
     def as_reference(self, inputs: Sequence[Any], attributes: Arguments) -> list[Expected]:
         """For a custom operator that stands in for this entry point."""
-        given = [Given("", each, True) for each in inputs] + [Given(*each, False) for each in attributes.items()]
+        given = as_given(inputs, attributes)
         try:
             bound = self._defaults | bind(self._parameters, given, self.name)
             arguments = {
@@ -175,66 +162,10 @@ class Entry(Target):
         like = self._like_output(arguments, expected)
         out = np.full(like.size * like.itemsize, _POISON, np.uint8).view(like.dtype).reshape(like.shape)
         with contextlib.ExitStack() as cleanup:
-            card = _Card(cleanup)
+            card = Card(cleanup)
             handles = {
                 name: card.handle(passed, arguments.get(name, out)) for name, passed, _ in self._entry.parameters
             }
             card.run(self.name, list(handles.values()))
             card.download(handles["selfRef" if "selfRef" in handles else "out"], out)
         return Produced([out])
-
-
-class _Card:
-    """The steps of an aclnn program."""
-
-    def __init__(self, cleanup: contextlib.ExitStack) -> None:
-        self._cleanup, self._addresses = cleanup, dict[int, int | None]()
-        acl.aclInit(None)  # it fails harmlessly the second time
-        self._check(acl.aclrtSetDevice(0))
-        self._stream = self._made(acl.aclrtCreateStream(), acl.aclrtDestroyStream)
-
-    @staticmethod
-    def _check(status: int) -> None:
-        if status:
-            raise Refusal(acl.aclGetRecentErrMsg() or f"status {status}")
-
-    def _made(self, returned: Any, destroy: Callable[[Any], object] | None) -> Any:
-        handle, status = returned if isinstance(returned, tuple) else (returned, returned is None)
-        self._check(status)
-        if destroy is not None:
-            self._cleanup.callback(destroy, handle)
-        return handle
-
-    def _memory(self, size: int) -> int | None:
-        return self._made(acl.aclrtMalloc(size, acl.ACL_MEM_MALLOC_HUGE_FIRST), acl.aclrtFree) if size else None
-
-    def _tensor(self, array: Array, destroy: Callable[[Any], object] | None) -> int:
-        if (address := self._memory(size := array.nbytes)) is not None:
-            self._check(acl.aclrtMemcpy(address, size, np.array(array, order="C"), size, acl.ACL_MEMCPY_HOST_TO_DEVICE))
-        code, shape = _CODES[array.dtype.name], array.shape
-        handle: int = self._made(acl.aclCreateTensor(shape, code, None, 0, acl.ACL_FORMAT_ND, shape, address), destroy)
-        self._addresses[handle] = address
-        return handle
-
-    def handle(self, passed: Passed, value: Any) -> Any:
-        if isinstance(value, np.ndarray):
-            return self._tensor(value, acl.aclDestroyTensor)
-        if passed is Passed.LIST:  # which owns its tensors
-            members = [self._tensor(each, None) for each in value]
-            return self._made(acl.aclCreateTensorList(members), acl.aclDestroyTensorList)
-        if passed is Passed.AXES:
-            return self._made(acl.aclCreateIntArray(value), acl.aclDestroyIntArray)
-        if passed is Passed.SCALAR and value is not None:
-            dtype = {bool: "bool", float: "float64", int: "int64" if value < 2**63 else "uint64"}[type(value)]
-            return self._made(acl.aclCreateScalar(value, _CODES[dtype]), acl.aclDestroyScalar)
-        return _CODES[dtype_named(value).name] if passed is Passed.DTYPE else value
-
-    def run(self, name: str, handles: Sequence[Any]) -> None:
-        size, executor, status = getattr(acl, f"{name}GetWorkspaceSize")(*handles)
-        self._check(status)
-        self._check(getattr(acl, name)(self._memory(size), size, executor, self._stream))
-        self._check(acl.aclrtSynchronizeStream(self._stream))
-
-    def download(self, tensor: int, into: Array) -> None:
-        if size := into.nbytes:
-            self._check(acl.aclrtMemcpy(into, size, self._addresses[tensor], size, acl.ACL_MEMCPY_DEVICE_TO_HOST))

@@ -15,9 +15,9 @@ from typing import Any
 
 import numpy as np
 
-import uncann
 from uncann.base import text
 from uncann.base.errors import UncannValueError
+from uncann.base.files import PACKAGE_FOLDER
 from uncann.verify.formats import Array, is_float, widened
 from uncann.verify.metrics import Expected
 from uncann.verify.spelling import counted, plain, quoted
@@ -25,20 +25,19 @@ from uncann.verify.targets.base import Arguments, Unjudged
 
 Reference = Callable[[Sequence[Any], Arguments], Sequence[Expected]]  # of the inputs and the attributes
 
-_PACKAGE = os.path.dirname(uncann.__file__) + os.sep
 _ABBREVIATIONS = {"np": "numpy", "uc": "uncann", "F": "torch.nn.functional"}
 _IMPORTING = threading.RLock()
 _neighbours: list[str] = []  # the modules that the last file imported from its own folder
 
 
-def user_frames(error: BaseException) -> list[traceback.FrameSummary]:
-    frames = traceback.extract_tb(error.__traceback__)
-    return [each for each in frames if not each.filename.startswith((_PACKAGE, "<frozen"))]
-
-
 def described(error: BaseException) -> str:
     """With the innermost of the user's lines."""
-    own = [each for each in user_frames(error) if f"{os.sep}site-packages{os.sep}" not in each.filename]
+    own = [
+        each
+        for each in traceback.extract_tb(error.__traceback__)
+        if not each.filename.startswith((PACKAGE_FOLDER, "<frozen"))
+        and f"{os.sep}site-packages{os.sep}" not in each.filename
+    ]
     place = f"{own[-1].filename}:{own[-1].lineno}: " if own else ""
     return f"{place}{type(error).__name__}{': ' * bool(str(error))}{error}"
 
