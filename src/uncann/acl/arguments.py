@@ -1,13 +1,12 @@
 """An entry point's arguments as a key for phase one: layouts and values, with no handle and no address."""
 
 import ctypes
-import operator
 from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
 
-from uncann.acl.calls import Failure, is_null, member
+from uncann.acl.calls import Failure, integer, is_null, member
 from uncann.acl.constants import aclDataType
 from uncann.acl.tensors import Tensor, tensors
 from uncann.acl.values import SEQUENCES, scalars
@@ -48,13 +47,6 @@ def _real(name: str, given: Any, wanted: str = "a real number") -> float:
     return float(given)
 
 
-def _integer(name: str, given: Any, found: Found) -> int:
-    try:
-        return operator.index(given)
-    except TypeError:
-        raise UncannError(f"{name!r} is of type {type(given).__name__}; allowed: an integer") from None
-
-
 def _text(name: str, given: Any, found: Found) -> str:
     if given is None:
         raise Failure(ACLNN_ERR_PARAM_NULLPTR, f"{name!r} is null; allowed: a string")
@@ -70,8 +62,7 @@ _READERS: dict[Passed, Reader] = {
     Passed.DTYPE: lambda name, given, found: member(name, given, aclDataType),
     Passed.TEXT: _text,
     Passed.BOOL: lambda name, given, found: bool(_real(name, given, "a bool")),
-    Passed.INT: _integer,
-    Passed.INT64: _integer,
+    **dict.fromkeys((Passed.INT, Passed.INT64), lambda name, given, found: integer(name, given)),
     Passed.FLOAT: lambda name, given, found: _keyed(ctypes.c_float(_real(name, given)).value),
     Passed.DOUBLE: lambda name, given, found: _keyed(_real(name, given)),
 }

@@ -132,13 +132,16 @@ def is_null(pointer: object) -> bool:
     return pointer is None or (isinstance(pointer, int) and pointer == 0)
 
 
-def unsigned(name: str, given: Any) -> int:
-    """A size, an offset or an address."""
+def integer(name: str, given: Any) -> int:
     try:
-        number = operator.index(given)
+        return operator.index(given)
     except TypeError:
         raise UncannError(f"{name!r} is of type {type(given).__name__}; allowed: an integer") from None
-    if not 0 <= number < 2**63:
+
+
+def unsigned(name: str, given: Any) -> int:
+    """A size, an offset or an address."""
+    if not 0 <= (number := integer(name, given)) < 2**63:
         raise UncannError(f"{name!r} is {number}; allowed: 0 to 2^63 - 1")
     return number
 

@@ -22,7 +22,6 @@ from uncann.engine.spellings import Aclnn, EntryPoint, Passed
 from uncann.engine.views import through
 
 MAX_RANK = 8
-_PREDICATES = (Result.BOOL, Result.COMPARISON)
 
 # These only name the axes of plain strided data. The other formats are blocked layouts.
 PLAIN_FORMATS = tuple(
@@ -71,7 +70,7 @@ def check_call(operator: Operator, entry: EntryPoint, soc: Soc, described: Seque
     if not outs:
         outs.append(tensor("selfRef", described[0], taken, 0, True))
     (out,) = outs
-    _check_agreement(bound + [out] * (operator.result not in _PREDICATES), rules)
+    _check_agreement(bound + [out] * (not operator.is_predicate), rules)
 
     function: ElementFunction = operator
     if entry.parameters[0].passed is Passed.LIST:
@@ -93,7 +92,7 @@ _folded = functools.cache(Folded)
 
 def _out_dtypes(operator: Operator, rules: Aclnn, soc: Soc) -> tuple[DType, ...]:
     offered = rules.dtypes_on(soc.family, out=True)
-    return (*offered, BOOL) if operator.result in _PREDICATES and BOOL not in offered else offered
+    return (*offered, BOOL) if operator.is_predicate and BOOL not in offered else offered
 
 
 def _attribute(name: str, passed: Passed, given: Any, taken: Sequence[DType], soc: Soc) -> Any:

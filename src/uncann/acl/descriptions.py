@@ -7,7 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from uncann.acl.calls import Misuse, address_from, entry_point, is_null, items_of, member, null, unsigned
+from uncann.acl.calls import (
+    Misuse,
+    address_from,
+    entry_point,
+    is_null,
+    items_of,
+    member,
+    null,
+    null_and_status,
+    unsigned,
+)
 from uncann.acl.constants import aclDataType, aclFormat
 from uncann.acl.handles import Handles
 from uncann.acl.tensors import DTYPES
@@ -116,7 +126,7 @@ def aclGetTensorDescDim(desc: int, index: int) -> int:
     return _length(desc, index)
 
 
-@entry_point(lambda status: (None, status), ACL_ERROR_INVALID_PARAM)
+@entry_point(null_and_status, ACL_ERROR_INVALID_PARAM)
 def aclGetTensorDescDimV2(desc: int, index: int) -> tuple[int | None, int]:
     return _length(desc, index), ACL_SUCCESS
 

@@ -21,11 +21,11 @@ _VERSION = (1, 12, 0)  # of the interface, which is not CANN's release number
 
 
 class Context:
-    def __init__(self, device: int) -> None:
-        self.device = device
+    def __init__(self, device: int, *, is_default: bool = False) -> None:
+        self.device, self.is_default = device, is_default
         self.default_stream = Stream(device)
         self.streams = WeakSet([self.default_stream])
-        self.handle = _contexts.add(self)
+        self.handle = _contexts.add(self, can_leak=not is_default)
 
     def end(self) -> None:
         """Its work is finished first, and its streams end with it."""
@@ -75,8 +75,7 @@ def _checked(name: str, device: object) -> int:
 
 def _opened(device: int) -> _Device:
     if device not in _devices:
-        _devices[device] = _Device(Context(device))
-        del _contexts.origins[_devices[device].default_context.handle]  # the runtime's own is no leak
+        _devices[device] = _Device(Context(device, is_default=True))
     return _devices[device]
 
 
@@ -216,7 +215,7 @@ def aclrtCreateContext(deviceId: int) -> tuple[int | None, int]:
 @entry_point()
 def aclrtDestroyContext(context: int) -> int:
     ended = _contexts.get("context", context)
-    if context not in _contexts.origins:
+    if ended.is_default:
         raise UncannError("'context' is a device's default context; aclrtResetDevice ends that")
     ended.end()
     if _thread.context is ended and ended.device in _devices:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from uncann.acl import blocks, calls, devices, streams
-from uncann.acl.calls import Failure, Misuse, address_from, is_null, report, unsigned
+from uncann.acl.calls import Misuse, address_from, is_null, report, unsigned
 from uncann.acl.handles import Handles
 from uncann.acl.ordering import WORKSPACE, Stream, Use
 from uncann.acl.places import locate
@@ -133,7 +133,7 @@ def reachable(name: str, address: int, count: int, stream: Stream) -> blocks.Blo
 def fault(stream: Stream, error: Misuse, note: str = "") -> None:
     """A card takes such a launch, and faults when it gets to it."""
     finding = report(error.rule, Severity.ERROR, f"{calls.name}: {error}{note}")
-    stream.fault = stream.fault or Failure(ACL_ERROR_RT_VECTOR_CORE_EXCEPTION, str(finding))
+    stream.fail(ACL_ERROR_RT_VECTOR_CORE_EXCEPTION, str(finding))
 
 
 @action

@@ -33,9 +33,12 @@ class Handles(Generic[_Object]):
         self._ends: OrderedDict[int, tuple[str, Place]] = OrderedDict()
         TABLES.append(self)
 
-    def add(self, created: _Object) -> int:
+    def add(self, created: _Object, *, can_leak: bool = True) -> int:
+        """What the runtime itself owns cannot leak."""
         handle = next(_numbers)
-        self.live[handle], self.origins[handle] = created, calls.place
+        self.live[handle] = created
+        if can_leak:
+            self.origins[handle] = calls.place
         return handle
 
     def get(self, name: str, handle: Any, if_null: int | None = None) -> _Object:

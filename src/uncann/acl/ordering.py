@@ -37,6 +37,10 @@ class Stream:
     def clock(self) -> Clock:
         return {**self.waited_for, self: self.pending[-1].number} if self.pending else self.waited_for
 
+    def fail(self, status: int, message: str) -> None:
+        """Only the first fault is kept."""
+        self.fault = self.fault or Failure(status, message)
+
 
 @dataclass(eq=False, slots=True)
 class Use:

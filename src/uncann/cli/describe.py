@@ -16,7 +16,7 @@ from uncann.base import dtypes, socs
 from uncann.base.dtypes import DType
 from uncann.base.errors import UncannError
 from uncann.cli.exits import reporting_errors
-from uncann.engine.declarations import Operator, Result
+from uncann.engine.declarations import Operator
 from uncann.engine.spellings import Aclnn
 from uncann.ops import OPERATORS
 
@@ -53,7 +53,7 @@ def _summary(accepted: tuple[DType, ...]) -> str:
 
 def _bound(operator: Operator) -> str:
     bound = operator.error_bound(dtypes.FLOAT32)
-    return "" if operator.result in (Result.BOOL, Result.COMPARISON) else f"{bound:g}" + "*" * operator.cancels
+    return "" if operator.is_predicate else f"{bound:g}" + "*" * operator.cancels
 
 
 def _offered(rules: Aclnn, chip: socs.Soc) -> str:

@@ -17,7 +17,8 @@ from uncann.cli.exits import FAILED, reporting_errors
 from uncann.sdk import debugger, installation
 from uncann.sdk.builds import Builder
 from uncann.sdk.kernels import platforms
-from uncann.sdk.options import Options, Run
+from uncann.sdk.options import Options
+from uncann.sdk.runs import Run
 
 
 class WithProgramArguments(TyperCommand):

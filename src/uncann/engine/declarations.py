@@ -56,6 +56,10 @@ class Operator(ElementFunction):
     def entry_points(self) -> list[EntryPoint]:
         return [entry for spelling in self._spellings for entry in spelling.entry_points()]
 
+    @property
+    def is_predicate(self) -> bool:
+        return self.result in (Result.BOOL, Result.COMPARISON)
+
     def error_bound(self, dtype: DType) -> float:
         """The largest error of a result of this dtype against the exact value, in units in the last place.
 
@@ -82,7 +86,7 @@ class Operator(ElementFunction):
         value = self.body(**prepared, **({"result_dtype": common} if self._wants_dtype else {}))
         if self.result is Result.BODY:
             return Typed.of(value, max(standing, Standing.ZERO_DIMENSIONAL))
-        dtype = BOOL if self.result in (Result.BOOL, Result.COMPARISON) else common
+        dtype = BOOL if self.is_predicate else common
         return Typed(cast(value, computed_in(dtype)), dtype, standing)
 
     def _common_dtype(self, operands: Mapping[str, Typed], standing: Standing, has_mode: bool) -> DType:

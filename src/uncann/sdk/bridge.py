@@ -15,8 +15,9 @@ from uncann.acl import guards
 from uncann.base.errors import UncannError
 from uncann.sdk.adapters import adapt
 from uncann.sdk.interpreter import PROTOCOL
-from uncann.sdk.options import Options, Run
+from uncann.sdk.options import Options
 from uncann.sdk.prototypes import Prototype
+from uncann.sdk.runs import Run
 
 _MAX_FRAMES = 16
 _Resolve = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_char_p)

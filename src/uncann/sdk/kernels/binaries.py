@@ -23,12 +23,6 @@ _functions = Handles[Any]("function", "aclrtBinaryGetFunction", "", ACL_ERROR_RT
 _arguments = Handles[list[Any]]("argument list", "aclrtKernelArgsInit", "", ACL_ERROR_RT_PARAM_INVALID)
 
 
-def _owned_by_runtime(table: Handles[Any], made: Any) -> tuple[int | None, int]:
-    handle = table.add(made)
-    del table.origins[handle]
-    return handle, ACL_SUCCESS
-
-
 @entry_point(null_and_status)
 def aclrtBinaryLoadFromFile(binPath: str | None, options: int | None) -> tuple[int | None, int]:
     try:
@@ -46,17 +40,16 @@ def aclrtBinaryUnLoad(binHandle: int) -> int:
 @entry_point(null_and_status)
 def aclrtBinaryGetFunction(binHandle: int, kernelName: str | None) -> tuple[int | None, int]:
     try:
-        return _owned_by_runtime(
-            _functions, _Stub((f"uncann_stub_{kernelName}", _binaries.get("binHandle", binHandle)))
-        )
+        stub = _Stub((f"uncann_stub_{kernelName}", _binaries.get("binHandle", binHandle)))
     except AttributeError:
         raise UncannError(f"the binary has no kernel {kernelName!r}") from None
+    return _functions.add(stub, can_leak=False), ACL_SUCCESS
 
 
 @entry_point(null_and_status)
 def aclrtKernelArgsInit(funcHandle: int) -> tuple[int | None, int]:
     _functions.get("funcHandle", funcHandle)
-    return _owned_by_runtime(_arguments, [])
+    return _arguments.add([], can_leak=False), ACL_SUCCESS
 
 
 @entry_point(null_and_status)

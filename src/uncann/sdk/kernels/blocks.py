@@ -29,7 +29,7 @@ from uncann.sdk.kernels import wire
 from uncann.sdk.kernels.dumps import dump
 from uncann.sdk.kernels.scalars import ScalarUnit
 from uncann.sdk.kernels.words import Words, text_at
-from uncann.sdk.options import Run
+from uncann.sdk.runs import Run
 
 _CLASSES = {each.__name__: each for each in (TPipe, TBufPool, TQueBind, TBuf, LocalTensor, GroupBarrier)}
 _METHODS = {"EnQue": "enque", "DeQue": "deque"}

@@ -137,7 +137,7 @@ def uncann_launch(launch: int, key: int, runner: int) -> int:
     if stream is not None:
         ordering.submit(stream, None, list(memory.uses()))
         if started.status:
-            stream.fault = stream.fault or Failure(started.status, str(report.errors[-1]))
+            stream.fail(started.status, str(report.errors[-1]))
     return ACL_SUCCESS
 
 

@@ -1,12 +1,14 @@
 """What a project's host code declares."""
 
 import itertools
+import os
 import re
 import struct
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from uncann.acl.tensors import DTYPES
+from uncann.aicore import settings
 from uncann.base import dtypes, socs
 from uncann.base.dtypes import DType
 from uncann.base.errors import UncannValueError
@@ -48,6 +50,12 @@ class Definition(NamedTuple):
     @property
     def file_name(self) -> str:
         return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", self.name).lower()
+
+    @property
+    def chip(self) -> Soc:
+        """The one that a call runs on now."""
+        chosen = settings.current()
+        return self.chip_for(chosen.chip, bool(chosen.soc or os.environ.get("UNCANN_SOC")))
 
     def source_of(self, output: Parameter) -> int | None:
         """An output with an input's name is that input, changed in place."""

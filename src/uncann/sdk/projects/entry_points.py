@@ -1,6 +1,5 @@
 """The two aclnn entry points of a project's operator."""
 
-import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 
 from uncann.acl import calls, ordering
 from uncann.acl.calls import Failure, is_null
-from uncann.acl.checks import PLAIN_FORMATS, operand_for
+from uncann.acl.checks import operand_for
 from uncann.acl.executors import Executor, Slot, executors, phase_two
 from uncann.acl.operators import phase_one_entry
 from uncann.acl.ordering import Stream, Use
@@ -20,7 +19,7 @@ from uncann.aicore.findings import Rule
 from uncann.base import dtypes, status
 from uncann.base.errors import UncannError
 from uncann.base.socs import Soc
-from uncann.engine.layout import dense_strides
+from uncann.engine.layout import is_dense
 from uncann.interop.arrays import to_numpy_dtype
 from uncann.sdk.projects.definitions import Attribute, Definition, Parameter
 from uncann.sdk.projects.execution import Execution, Given, matching
@@ -73,8 +72,7 @@ def prototypes(definition: Definition) -> list[Prototype]:
 class _Call:
     def __init__(self, project: Project, definition: Definition, given: Sequence[Any]) -> None:
         self.name, self._definition = f"aclnn{definition.name}", definition
-        chosen = settings.current()
-        soc = definition.chip_for(chosen.chip, bool(chosen.soc or os.environ.get("UNCANN_SOC")))
+        soc = definition.chip
         self.slots: list[Slot | None] = []
         self.tensors: list[Tensor | None] = []
         remaining = iter(given)
@@ -119,13 +117,8 @@ class _Call:
         described = []
         for member in members:
             tensor = tensors.get(parameter.name, member)
-            operand = operand_for(parameter.name, tensor.layout, allowed, soc, PLAIN_FORMATS)
-            steps = zip(operand.shape, operand.strides, dense_strides(operand.shape, operand.dtype.size), strict=True)
-            if (
-                operand.size
-                and not parameter.is_made_contiguous
-                and any(n > 1 and own != dense for n, own, dense in steps)
-            ):
+            operand = operand_for(parameter.name, tensor.layout, allowed, soc)
+            if not (parameter.is_made_contiguous or is_dense(operand)):
                 raise UncannError(f"{parameter.name!r} is not contiguous; add AutoContiguous() to its definition")
             self.slots.append(Slot.of(operand, writes, at))
             self.tensors.append(tensor)
@@ -152,7 +145,7 @@ class _Call:
         report, launch = self._execution.run(inputs, outputs)
         launch.publish(report)
         if launch.status:
-            stream.fault = stream.fault or Failure(launch.status, str(report.errors[-1]))
+            stream.fail(launch.status, str(report.errors[-1]))
 
 
 def _view(slot: Slot, use: Use | None) -> Given:

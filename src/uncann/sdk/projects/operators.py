@@ -54,8 +54,7 @@ class ProjectOperator(Operator):
 
     @property
     def chip(self) -> Soc:
-        chosen = settings.current()
-        return self.definition.chip_for(chosen.chip, bool(chosen.soc or os.environ.get("UNCANN_SOC")))
+        return self.definition.chip
 
     def prebuild(self, combination: Sequence[DType]) -> None:
         """Find the kernel's compile errors before any call."""

@@ -1,0 +1,46 @@
+"""A checked run of a program: its journal, its first failure, and the leaks and the trace at its end."""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from uncann.acl.leaks import report_leaks
+from uncann.aicore import settings
+from uncann.aicore.journal import Journal
+from uncann.sdk.options import Options
+
+
+class Run:
+    """A program's run with every check on. A process has one."""
+
+    current: "Run | None" = None
+
+    def __init__(self, options: Options) -> None:
+        self.options, self._is_finished = options, False
+        self.journal = Journal(summarises=options.summary, keeps_timelines=bool(options.trace))
+        self.on_failure: Callable[[], object] = lambda: None
+        self.journal.on_failure = self._fail
+        settings.defaults = replace(options.checked(), journal=self.journal)
+        Run.current = self
+
+    def take_break(self) -> bool:
+        """True once, if a debugger is waiting."""
+        wanted, self.options = self.options.breaks, replace(self.options, breaks=False)
+        return wanted
+
+    def _fail(self) -> None:
+        self.on_failure()
+        if self.options.failure_file and os.path.isdir(os.path.dirname(self.options.failure_file)):
+            Path(self.options.failure_file).touch()
+
+    def finish(self) -> None:
+        if self._is_finished:
+            return
+        self._is_finished = True
+        report_leaks()
+        self.journal.close()
+        if self.options.trace:
+            from uncann.aicore.timeline import save_trace
+
+            save_trace(self.journal.timelines, Path(self.options.trace))
