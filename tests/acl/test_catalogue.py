@@ -13,12 +13,12 @@ import uncann as uc
 from tests import samples
 from tests.acl.conftest import CODES
 from tests.samples import BFLOAT16, DTYPES
-from tests.sdk.conftest import Toolkit
+from tests.sdk.conftest import PUBLISHED, Toolkit
 from uncann import acl
 from uncann.ops import OPERATORS
 from uncann.sdk import interface
 
-TABLE = Path(__file__).parents[3] / "shared/facts/operators.tsv"
+TABLE = PUBLISHED / "facts/operators.tsv"
 ENTRIES = {
     entry.name.removeprefix("aclnn"): (name, entry) for name, each in OPERATORS.items() for entry in each.entry_points
 }
@@ -199,7 +199,7 @@ def published_rows():
         return list(csv.DictReader(file, delimiter="\t"))
 
 
-@pytest.mark.skipif(not TABLE.exists(), reason="the table of entry points is not here")
+@pytest.mark.skipif(not TABLE.exists(), reason="UNCANN_TEST_PUBLISHED has no table of entry points")
 def test_the_published_names_headers_and_types():
     rows, declared = published_rows(), interface.functions()
     assert {row["aclnn_name"] for row in rows} == {f"aclnn{name}" for name in ENTRIES}
@@ -210,7 +210,7 @@ def test_the_published_names_headers_and_types():
         assert [re.sub("const| ", "", each.c_type) for each in prototype.parameters[:-2]] == types
 
 
-@pytest.mark.skipif(not TABLE.exists(), reason="the table of entry points is not here")
+@pytest.mark.skipif(not TABLE.exists(), reason="UNCANN_TEST_PUBLISHED has no table of entry points")
 def test_the_published_pytorch_equivalents(card):
     torch, checked = pytest.importorskip("torch"), 0
     for row in published_rows():

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
+# Other people's programs and tables, which cannot be shipped here. The tests that read them are skipped without it.
+PUBLISHED = Path(os.environ.get("UNCANN_TEST_PUBLISHED") or ROOT / "published").absolute()
 SANITIZER = "-fsanitize=address,undefined"
 
 

@@ -5,12 +5,12 @@ import shutil
 
 import pytest
 
-from tests.sdk.conftest import ROOT
+from tests.sdk.conftest import PUBLISHED, ROOT
 from tests.sdk.test_programs import PROGRAMS, promised, scenarios
 from uncann.aicore.findings import Rule
 from uncann.sdk.kernels.refusals import refusals
 
-ARTICLE = ROOT.parent / "shared/programs/sigmoid.cpp"
+PUBLISHED_PROGRAM = PUBLISHED / "programs/sigmoid.cpp"
 EXAMPLE = ROOT / "examples/cpp/direct_launch"
 BROKEN = scenarios("broken_kernels.cpp")
 KERNEL = """#include "acl/acl.h"
@@ -131,12 +131,12 @@ def test_the_asc_language_and_a_kernel_loaded_from_a_file(toolkit, tmp_path):
     assert (status, output) == (0, "2002\n2.500000\n"), errors
 
 
-@pytest.mark.skipif(not ARTICLE.exists(), reason="the published program is not here")
+@pytest.mark.skipif(not PUBLISHED_PROGRAM.exists(), reason="UNCANN_TEST_PUBLISHED has no sigmoid.cpp")
 def test_the_published_program(uncann, tmp_path):
-    status, output, errors = uncann("run", ARTICLE, "--strict")
+    status, output, errors = uncann("run", PUBLISHED_PROGRAM, "--strict")
     assert (status, output.splitlines()[-1]) == (0, "[Success] Case accuracy is verification passed.")
     assert "no findings" in errors
-    source = ARTICLE.read_text("utf-8").replace("8 * 2048", "1000")
+    source = PUBLISHED_PROGRAM.read_text("utf-8").replace("8 * 2048", "1000")
     (tmp_path / "short.asc").write_text(source, "gbk", newline="\r\n")
     status, _, errors = uncann("run", "short.asc")
     assert status == 1

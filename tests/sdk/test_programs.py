@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from tests.sdk.conftest import ROOT
+from tests.sdk.conftest import PUBLISHED, ROOT
 
 PROGRAMS = ROOT / "tests/sdk/programs"
-ARTICLE = ROOT.parent / "shared/programs/heaviside.cpp"
+PUBLISHED_PROGRAM = PUBLISHED / "programs/heaviside.cpp"
 EXAMPLES = sorted(ROOT.glob("examples/cpp/aclnn/*.cpp"))
 
 
@@ -78,9 +78,9 @@ def test_the_cmake_project(toolkit, tmp_path):
     assert (status, output.split()) == (0, promised(project / "main.cpp")), errors
 
 
-@pytest.mark.skipif(not ARTICLE.exists(), reason="the published program is not here")
+@pytest.mark.skipif(not PUBLISHED_PROGRAM.exists(), reason="UNCANN_TEST_PUBLISHED has no heaviside.cpp")
 def test_the_published_program(toolkit, uncann):
-    for status, output, errors in (uncann("run", ARTICLE), toolkit.run(toolkit.build(ARTICLE))):
+    for status, output, errors in (uncann("run", PUBLISHED_PROGRAM), toolkit.run(toolkit.build(PUBLISHED_PROGRAM))):
         assert (status, errors) == (0, "")
         assert [float(line.split()[-1]) for line in output.splitlines()] == [0, 0, 0, 1, 2, 3, 1, 1]
 
