@@ -1,6 +1,8 @@
 """The examples run, and so does each page's Python, top to bottom."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -52,3 +54,10 @@ def test_what_is_generated_from_the_declarations_is_current():
     assert [path.name for path, text in write_reference.files().items() if path.read_text("utf-8") != text] == []
     measured = (ROOT / "docs/accuracy.md").read_text("utf-8")
     assert [str(case) for case in sweep_accuracy.cases() if f"| `{case}`" not in measured] == []
+
+
+@pytest.mark.parametrize("name", ["README.md", "README.zh-CN.md"])
+def test_the_finding_is_shown_as_it_prints(name):
+    command, shown = re.search(r"```console\n\$ (.*?)\n(.*?)```", (ROOT / name).read_text("utf-8"), re.DOTALL).groups()
+    done = subprocess.run([sys.executable, "-m", *command.split()], cwd=ROOT, capture_output=True, text=True)
+    assert done.stderr.startswith(shown)
