@@ -1,10 +1,12 @@
 /* The part of a stand-in for libcuda that must be C. stand_in.py supplies the driver's functions. */
 #include <stdint.h>
+#include <string.h>
 
 void *(*resolve)(const char *name);
 
 int cuGetProcAddress_v2(const char *name, void **function, int version, uint64_t flags, int *found) {
-    *function = resolve(name);
+    /* cuda-bindings 12 goes on with whatever this says of itself. */
+    *function = strcmp(name, "cuGetProcAddress") ? resolve(name) : (void *)cuGetProcAddress_v2;
     if (found) *found = *function == 0;
     return 0;
 }

@@ -134,6 +134,16 @@ def test_a_diagonal(gpu, shape, wrap):
     assert (to_host(uc.fill_diagonal(*to_gpu(x), 5, wrap)) == uc.fill_diagonal(x, 5, wrap)).all()
 
 
+@pytest.mark.parametrize("dtype", ["int8", "int16", "float32", "float64"])
+def test_a_choice_of_bytes_in_packets_of_any_width(gpu, dtype):
+    @uc.fuse
+    def choose(x):
+        return uc.cast(uc.where((x < 9) & (x > 2) | (x == 20), np.uint8(7), np.uint8(1)), dtype)
+
+    x = np.arange(100).astype(dtype)
+    assert samples.same_bits(to_host(choose(*to_gpu(x))), choose(x))
+
+
 def test_a_compiled_operator(gpu):
     x, y = np.random.default_rng(0).integers(0, 3, (2, 30, 41)).astype(np.float16)
     for pair in ((x, y), (x.T, y.T), (x[:0], y[:0])):

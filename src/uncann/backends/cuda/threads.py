@@ -41,6 +41,12 @@ def _stored_type(dtype: DType) -> str:
     return "i8" if dtype is BOOL else element_type(dtype)
 
 
+def _lanes_for(graph: Graph, width: int) -> int:
+    if any(node.dtype.size == 1 and node.dtype is not BOOL for node in graph.nodes):
+        return 1 if width == _LANES else width  # LLVM can abort on a select of four bytes
+    return min(width, _LANES)
+
+
 class _Thread:
     def __init__(self, graph: Graph, form: Form) -> None:
         self.graph, self.form, self.index = graph, form, f"i{form.index_bits}"
@@ -79,7 +85,7 @@ class _Thread:
         return vector_type(_stored_type(self.dtypes[at]), self.form.width)
 
     def _computed(self, stored: dict[int, Register]) -> dict[int, Register]:
-        builder, graph, lanes = self.builder, self.graph, min(self.form.width, _LANES)
+        builder, graph, lanes = self.builder, self.graph, _lanes_for(self.graph, self.form.width)
         pieces: dict[int, list[Register]] = {at: [] for at in range(len(graph.inputs), len(self.dtypes))}
         for first in range(0, self.form.width, lanes):
             known = {at: self._decoded(at, each, range(first, first + lanes)) for at, each in stored.items()}
