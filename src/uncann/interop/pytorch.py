@@ -117,7 +117,7 @@ def _check(name: str, tensor: Any) -> DType:
         raise UncannTypeError(f"{name!r} is a {type(tensor).__name__}, which has arithmetic of its own")
     if tensor.requires_grad and torch.is_grad_enabled():
         raise UncannValueError(
-            f"{name!r} requires a gradient, which `out=` and plans cannot give; leave those out, or use torch.no_grad()"
+            f"{name!r} requires a gradient, which `out=`, plans and kernels cannot give; use torch.no_grad()"
         )
     return dtype
 
