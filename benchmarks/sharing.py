@@ -40,6 +40,8 @@ def main():
     for size in (1 << 15, 1 << 18, 1 << 24):
         alone, together = zip(*((rates(ours[:1], size)[0], min(rates(ours, size))) for _ in range(ROUNDS)), strict=True)
         print(f"| {size} | {np.median(together) / np.median(alone):.0%} |", flush=True)
+    for connection in ours:
+        connection.send(0)
     uc.sigmoid(np.ones(1 << 22, np.float32))
     before = time.process_time()
     time.sleep(1)

@@ -47,7 +47,7 @@ def test_sigmoid_is_bound_by_its_copies_or_its_arithmetic(sigmoid):
     ("name", "dtype"),
     [("heaviside", "bfloat16"), ("hardsigmoid_backward", "float16"), ("isclose", "float16"), ("pow", "float32")],
 )
-def test_the_articles_operators_pass(name, dtype, tmp_path):
+def test_the_five_operators_pass(name, dtype, tmp_path):
     export.export(name, tmp_path, dtypes=[dtype], attributes={"atol": 1e-8, "rtol": 0.25} if name == "isclose" else {})
     assert_passes(tmp_path, shapes=PAIRS[:2])
 

@@ -13,6 +13,8 @@
 
 /* Long enough to bridge the Python code between two calls, short enough that an idle program is idle. */
 #define SPIN_NANOSECONDS 100000
+/* After a long job that code is slower, having lost the caches, so a worker waits a quarter of the job, up to this. */
+#define LONGEST_SPIN_NANOSECONDS 1000000
 /* The least time between two moves of a worker, which on a busy machine would gain nothing. */
 #define MOVE_NANOSECONDS 2000000
 
@@ -60,7 +62,7 @@ static int64_t nanoseconds(void) {
     return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-static bool spin_until(const atomic_int *state, int wanted) {
+static bool spin_until(const atomic_int *state, int wanted, int64_t patience) {
     int64_t deadline = 0;
     for (;;) {
         for (int spin = 0; spin < 64; spin++) {
@@ -68,7 +70,8 @@ static bool spin_until(const atomic_int *state, int wanted) {
             relax();
         }
         int64_t now = nanoseconds();
-        if (deadline == 0) deadline = now + SPIN_NANOSECONDS;
+        if (deadline == 0) deadline = now + patience;
+        else sched_yield(); /* another program may have work for this processor */
         if (now > deadline) return false;
     }
 }
@@ -97,17 +100,22 @@ static void step_aside(int64_t *last_time) {}
 
 static void *serve(void *argument) {
     Seat *seat = argument;
-    int64_t last_move = 0;
+    int64_t last_move = 0, patience = SPIN_NANOSECONDS;
     for (;;) {
         step_aside(&last_move);
-        if (spin_until(&seat->state, OFFERED)) {
+        if (spin_until(&seat->state, OFFERED, patience)) {
             int offered = OFFERED;
             if (atomic_compare_exchange_strong(&seat->state, &offered, WORKING)) {
+                int64_t start = nanoseconds();
                 work((int)(seat - pool.seats));
                 atomic_store_explicit(&seat->state, IDLE, memory_order_release);
+                patience = (nanoseconds() - start) / 4;
+                if (patience < SPIN_NANOSECONDS) patience = SPIN_NANOSECONDS;
+                if (patience > LONGEST_SPIN_NANOSECONDS) patience = LONGEST_SPIN_NANOSECONDS;
             }
             continue;
         }
+        patience = SPIN_NANOSECONDS;
         pthread_mutex_lock(&seat->mutex);
         atomic_store(&seat->asleep, true);
         if (atomic_load(&seat->state) != OFFERED) pthread_cond_wait(&seat->wake, &seat->mutex);
@@ -150,8 +158,7 @@ static void offer(Seat *seat) {
 static void collect(Seat *seat) {
     int offered = OFFERED;
     if (atomic_compare_exchange_strong(&seat->state, &offered, IDLE)) return;
-    /* A worker with one tile left that takes this long has lost its processor: give it ours. */
-    while (!spin_until(&seat->state, IDLE)) sched_yield();
+    while (!spin_until(&seat->state, IDLE, SPIN_NANOSECONDS)) continue;
 }
 
 void pool_run(const Job *job, int threads) {
