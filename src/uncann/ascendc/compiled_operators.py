@@ -116,7 +116,7 @@ class CompiledOperator:
             raise error.within(operator.name) from None
         forms = tuple((operand.dtype, operand.shape) for operand in operands)
         key = (_circumstances(operator), len(arrays), forms, named)
-        library = max((kinds.ARRAYS, *libraries), key=lambda each: each.precedence)
+        library = kinds.leading(libraries)
         if (replay := self._replays.get(key)) is None:
             on_host = [*stand_ins(operands), *arrays[len(operands) :]] if library.device else arrays
             outputs, replay = self._first_call(on_host, attributes)

@@ -78,7 +78,7 @@ def broadcast_shape(*shapes: Shape, **attributes: Any) -> Shape:
 
 def library_for(inputs: Sequence[Placed]) -> Library:
     """The kind of array that the outputs are."""
-    return max((kinds.ARRAYS, *(each.library for each in inputs)), key=lambda each: each.precedence)
+    return kinds.leading(each.library for each in inputs)
 
 
 @dataclass

@@ -1,13 +1,12 @@
 """`uncann export`."""
 
-import ast
 import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from uncann.base.errors import UncannValueError
+from uncann.cli.attributes import attributes_from
 from uncann.cli.exits import reporting_errors
 
 
@@ -33,7 +32,7 @@ def export(
     from uncann.export import papers
 
     with reporting_errors():
-        attributes = _attributes(attr or [])
+        attributes = attributes_from(attr or [])
         design = exporting.export(target, output, soc=soc, dtypes=dtype or (), attributes=attributes, force=force)
     typer.echo(f"Wrote {design.name} for {design.soc.name} to {output}")
     rows = papers.table(design)
@@ -43,17 +42,3 @@ def export(
     for remark in papers.remarks(design):
         typer.echo(remark)
     typer.echo(f"Check it on the model with: uncann test {shlex.quote(str(output))}{papers.soc_option(design)}")
-
-
-def _attributes(settings: list[str]) -> dict[str, list[Any]]:
-    found: dict[str, list[Any]] = {}
-    for setting in settings:
-        name, has_value, text = setting.partition("=")
-        if not has_value:
-            raise UncannValueError(f"--attr is {setting!r}; allowed: NAME=VALUE")
-        try:
-            value = ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
-        except (ValueError, TypeError, SyntaxError):
-            value = text
-        found.setdefault(name, []).append(value)
-    return found

@@ -1,6 +1,5 @@
 """`uncann test`."""
 
-import ast
 import contextlib
 import sys
 from collections.abc import Callable, Iterator
@@ -12,6 +11,7 @@ from rich.console import Console
 
 from uncann.backends.cpu import machine
 from uncann.base.errors import UncannValueError
+from uncann.cli.attributes import attributes_from
 from uncann.cli.exits import COULD_NOT_RUN, FAILED, reporting_errors
 
 
@@ -83,7 +83,7 @@ def run_tests(
     options |= {"ulp": ulp, "rtol": rtol, "atol": atol}
     with reporting_errors():
         options["jobs"] = min(machine.default_threads(), _USUAL_JOBS) if jobs is None else jobs
-        options |= {"ranges": dict(map(_range, ranges or ())), "attributes": _attributes(attr or [])}
+        options |= {"ranges": dict(map(_range, ranges or ())), "attributes": attributes_from(attr or [])}
         request = Request(targets, **{name: value for name, value in options.items() if value not in (None, [])})
         with _progress_bar(is_wanted=not case) as progress:
             report = request.run(progress)
@@ -107,25 +107,6 @@ def _range(text: str) -> tuple[str, list[float]]:
     except ValueError:
         raise UncannValueError(f"--range is {text!r}; allowed: LOW:HIGH or NAME=LOW:HIGH") from None
     return name.strip(), [low, high]
-
-
-def _attributes(texts: list[str]) -> dict[str, list[Any]]:
-    attributes: dict[str, list[Any]] = {}
-    for text in texts:
-        name, equals, value = text.partition("=")
-        if not equals:
-            raise UncannValueError(f"--attr is {text!r}; allowed: NAME=VALUE")
-        attributes.setdefault(name.strip(), []).append(_value(value.strip()))
-    return attributes
-
-
-def _value(text: str) -> Any:
-    """A number, a truth or a list as Python writes it, and otherwise the text."""
-    with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return ast.literal_eval(text.capitalize() if text.lower() in ("true", "false") else text)
-    with contextlib.suppress(ValueError):
-        return float(text)
-    return text
 
 
 @contextlib.contextmanager

@@ -25,6 +25,7 @@ class Loop:
     def __init__(self, graph: Graph, operands: Sequence[Operand]) -> None:
         self.graph, self.operands = graph, operands
         self.merged = layout.merged(operands, len(graph.inputs))
+        self._nest: Nest | None = None
         self._launch: Launch | None = None
 
     @classmethod
@@ -34,7 +35,9 @@ class Loop:
     @property
     def nest(self) -> Nest:
         """In the order that suits the CPU."""
-        return layout.arrange(self.merged, self.operands[: len(self.graph.inputs)])
+        if self._nest is None:
+            self._nest = layout.arrange(self.merged, self.operands[: len(self.graph.inputs)])
+        return self._nest
 
     @property
     def accesses(self) -> tuple[Access, ...]:

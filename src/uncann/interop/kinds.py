@@ -3,6 +3,7 @@
 import functools
 import importlib
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,11 @@ def library_of(name: str, argument: object) -> Library:
         f"{name!r} is of type {type(argument).__name__}; allowed: a NumPy array, a PyTorch or DLPack tensor, "
         "a real number, or a list of real numbers"
     )
+
+
+def leading(libraries: Iterable[Library]) -> Library:
+    """The one that makes a kernel's outputs, which are always arrays."""
+    return max((ARRAYS, *libraries), key=lambda each: each.precedence)
 
 
 def is_tensor(argument: object) -> bool:
