@@ -4,6 +4,8 @@ Each operator is a function here, under PyTorch's name; `uncann ops` lists them.
 `uncann.acl`, and Ascend C in `uncann.ascendc`. Every other module is internal.
 """
 
+import builtins as _builtins
+
 from uncann.api import fronts as _fronts
 from uncann.api.composed import add_n, fill_diagonal, max_n, min_n
 from uncann.api.dispatch import register_torch_operator
@@ -37,4 +39,4 @@ __all__ = [
 _fronts.install()
 _stored.install()
 globals().update(_FUNCTIONS)
-__all__ += [name for name in _FUNCTIONS if name not in ("abs", "pow", "round")]  # `import *` leaves Python's own alone
+__all__ += [name for name in _FUNCTIONS if not hasattr(_builtins, name)]  # `import *` leaves Python's own alone

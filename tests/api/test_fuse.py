@@ -72,7 +72,7 @@ def test_numbers_are_read_at_each_call_and_modes_select_the_code():
         result = x * (1 - weight) if form == "plain" else x + weight
         return (-result if negate else result) + (0 if extra is None else extra)
 
-    for weight in (0.75, 0.8, 1.7):
+    for weight in (0.75, 0.8, 0.9):
         np.testing.assert_array_equal(blend(X, weight), X * (1 - weight))
     assert traces == ["plain"]
     for _ in range(2):

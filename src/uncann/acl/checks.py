@@ -81,7 +81,7 @@ def check_call(operator: Operator, entry: EntryPoint, soc: Soc, described: Seque
     else:
         arguments = _completed(operator, entry, rules.prepare(*arguments) if rules.prepare else arguments)
     trace = function.trace(arguments, Rules.ACLNN)
-    inputs = through(function.views(trace, arguments), [each for each in arguments if isinstance(each, Operand)])
+    inputs = through(function.frame(trace, arguments).views, [each for each in arguments if isinstance(each, Operand)])
     (result,) = trace.dtypes
     if operator.result is Result.BODY and out.dtype is not result:
         raise UncannError(f"'out' is {out.dtype}; allowed: {result}, as 'dtype' says")

@@ -112,7 +112,7 @@ class Formula:
     def __init__(self, operator: Operator, arguments: Sequence[Operand | Hashable]) -> None:
         self.trace = trace = operator.trace(arguments, Rules.ACLNN)
         operands = [each for each in arguments if isinstance(each, Operand)]
-        self.inputs = through(operator.views(trace, arguments), operands)
+        self.inputs = through(operator.frame(trace, arguments).views, operands)
         (self.dtype,), self.shape = trace.dtypes, broadcast_shape(self.inputs)
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from uncann.backends._launcher import MAX_VIEW_RANK
 from uncann.base.errors import UncannTypeError, UncannValueError
 from uncann.engine.declarations import Folded, Operator
 from uncann.engine.gradients import Derived
@@ -65,6 +66,8 @@ def _is_numpy_integer(argument: Any) -> bool:
 
 
 def _is_frozen(mode: Any) -> bool:
+    if type(mode) is list:  # the fast path reads a short one by value
+        return len(mode) <= MAX_VIEW_RANK and all(type(each) is int for each in mode)
     return all(type(each) in (int, bool) for each in (mode if isinstance(mode, tuple) else [mode]))
 
 
@@ -102,6 +105,17 @@ def normalise(function: ElementFunction, position: int, argument: Any) -> Any:
             except TypeError:
                 wanted = "an integer" if role is Role.INTEGER else "a sequence of integers"
                 raise UncannTypeError(f"{name!r} is {argument!r}; allowed: {wanted}, known when it is traced") from None
-        case Role.TOLERANCE | Role.PRECISE if isinstance(argument, np.generic) and argument.dtype.kind in "fiu":
+        case Role.DIMS:
+            items = argument if isinstance(argument, list | tuple) else [argument]
+            if any(isinstance(each, bool) or not hasattr(each, "__index__") for each in items):
+                raise UncannTypeError(f"{name!r} is {argument!r}; allowed: an integer, or a sequence of integers")
+            return Mode(tuple(map(operator.index, items)))
+        case Role.ORDER if argument is None or isinstance(argument, str):
+            if argument not in (None, "fro"):
+                raise UncannValueError(f"{name!r} is {argument!r}; allowed: a number, or 'fro'")
+            return 2
+        case Role.TOLERANCE | Role.PRECISE | Role.ORDER if (
+            isinstance(argument, np.generic) and argument.dtype.kind in "fiu"
+        ):
             return float(argument)
     return argument

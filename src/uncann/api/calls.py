@@ -9,7 +9,7 @@ from uncann.base.dtypes import DType
 from uncann.base.errors import UncannTypeError
 from uncann.engine import layout
 from uncann.engine.devices import require_one_device
-from uncann.engine.operands import Operand
+from uncann.engine.operands import Operand, Shape
 from uncann.engine.plans import Plan
 from uncann.engine.signatures import ElementFunction
 from uncann.engine.views import through
@@ -23,15 +23,16 @@ class Outline:
     def __init__(self, function: ElementFunction, given: Sequence[Any], describe: Describe | None = None) -> None:
         self.arguments = read_arguments(function, given, describe)
         self.trace = function.trace(self.arguments.values, self.arguments.rules)
-        self.views = function.views(self.trace, self.arguments.values)
+        self.views, self.rows = function.frame(self.trace, self.arguments.values)
         self.inputs = through(self.views, self.arguments.inputs)
 
-    def shape_and_steps(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
-        """Of a new result, with its strides in elements."""
-        shape = layout.broadcast_shape(self.inputs)
-        return shape, layout.dense_strides(
-            shape, 1, [each for at, each in enumerate(self.inputs) if at not in self.views]
-        )
+    def layouts(self) -> tuple[tuple[Shape, Shape], ...]:
+        """The shape of each new result, and its strides in elements."""
+        shape, results = layout.broadcast_shape(self.inputs), range(len(self.trace.dtypes))
+        if self.rows is not None:  # in row-major order, as PyTorch's are
+            return tuple((own := self.rows.shape_of(at, shape), layout.dense_strides(own, 1)) for at in results)
+        like = [each for at, each in enumerate(self.inputs) if at not in self.views]
+        return ((shape, layout.dense_strides(shape, 1, like)),) * len(results)
 
     def spread(self, out: Any) -> list[tuple[str, Any]]:
         """A name, and an array or None, for each result."""
@@ -64,20 +65,20 @@ class Call(Outline):
         """`stored` replaces the dtypes of new results."""
         super().__init__(function, given)
         self._needs_checks = function.check_numbers(self.arguments.values)
-        self._shape, self._steps = self.shape_and_steps()
+        self._layouts = self.layouts()
         self._needs_shapes = function.has_views
         require_one_device(self.arguments.inputs)  # before anything is allocated
-        pairs = zip(self.spread(out), stored or self.trace.dtypes, strict=True)
-        self.outputs = [self._output(name, memory, dtype) for (name, memory), dtype in pairs]
+        results = zip(self.spread(out), stored or self.trace.dtypes, self._layouts, strict=True)
+        self.outputs = [self._output(*given, dtype, *own) for given, dtype, own in results]
         require_one_device(self.arguments.inputs, [each.operand for each in self.outputs])
-        self.plan = Plan(self.trace, self.inputs, [each.operand for each in self.outputs])
+        self.plan = Plan(self.trace, self.inputs, [each.operand for each in self.outputs], self.rows)
 
-    def _output(self, name: str, memory: Any, dtype: DType) -> _Output:
+    def _output(self, name: str, memory: Any, dtype: DType, shape: Shape, steps: Shape) -> _Output:
         if memory is not None:
             library = kinds.library_of(name, memory)
             return _Output(library, memory, library.read_output(name, memory), False)
-        library, strides = self.arguments.library, tuple(step * dtype.size for step in self._steps)
-        return _Output(library, *library.allocate(name, dtype, self._shape, strides), True)
+        library, strides = self.arguments.library, tuple(step * dtype.size for step in steps)
+        return _Output(library, *library.allocate(name, dtype, shape, strides), True)
 
     @property
     def allocators(self) -> tuple[Allocator | None, ...]:
@@ -104,10 +105,9 @@ class Call(Outline):
                 out,
                 launch,
                 self.arguments.positions,
-                tuple(at in self.views for at in range(len(self.inputs))),
+                tuple(at in self.views or not self.plan.may_be_in_place for at in range(len(self.inputs))),
                 self.allocators,
-                self._shape,
-                self._steps,
+                self._layouts,
                 self.trace.is_single,
                 self._needs_shapes,
                 guards,

@@ -66,6 +66,8 @@ def apply(dispatcher: Dispatcher, given: Sequence[Any], out: Any) -> Any:
         raise UncannTypeError("'out' cannot be used with Dask arrays, which are computed later; use dask.array.store")
     dispatcher, given, _ = dispatcher.resolve(given, _describe)
     outline = Outline(dispatcher.function, given, _describe)
+    if outline.rows is not None:
+        raise UncannTypeError("a Dask array cannot be reduced")
     # A length is NaN until Dask has computed it.
     layout.broadcast_shape(
         [each._replace(shape=tuple(n if n == n else 1 for n in each.shape)) for each in outline.inputs]

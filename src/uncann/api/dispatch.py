@@ -13,7 +13,6 @@ from uncann.api.calls import Call
 from uncann.api.tracing import Traced, apply_traced
 from uncann.backends._launcher import ArrayFunction
 from uncann.base.errors import UncannError, UncannTypeError
-from uncann.engine.roles import MODES
 from uncann.engine.signatures import ElementFunction
 from uncann.interop import kinds
 from uncann.interop.eager import never_compiled
@@ -65,7 +64,7 @@ class Dispatcher:
             positional_only=sum(each.kind is _Parameter.POSITIONAL_ONLY for each in parameters),
             positional=len(parameters) - len(self._keywords),
             special_values=function.special_values,
-            modes=sum(1 << at for at, usage in enumerate(usages_of(function)) if usage.role in MODES),
+            modes=sum(1 << at for at, usage in enumerate(usages_of(function)) if usage.is_mode),
         )
         if source is not None:
             functools.update_wrapper(self.array_function, source, ("__module__", "__qualname__", "__doc__"), ())

@@ -5,7 +5,7 @@ import functools
 from uncann.api.dispatch import BY_KEY, Dispatcher
 from uncann.backends._launcher import ArrayFunction
 from uncann.engine.declarations import Folded, Operator
-from uncann.ops import OPERATORS
+from uncann.ops import OPERATORS, ROW_OPERATORS
 
 
 def _array_function(operator: Operator) -> ArrayFunction:
@@ -14,7 +14,7 @@ def _array_function(operator: Operator) -> ArrayFunction:
     return function
 
 
-FUNCTIONS = {name: _array_function(operator) for name, operator in OPERATORS.items()}
+FUNCTIONS = {name: _array_function(operator) for name, operator in (OPERATORS | ROW_OPERATORS).items()}
 FUNCTIONS |= {alias: FUNCTIONS[name] for name, operator in OPERATORS.items() for alias in operator.aliases}
 
 

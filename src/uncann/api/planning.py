@@ -58,7 +58,7 @@ class Plan:
 
     def __repr__(self) -> str:
         out = self._plan.loop.operands[-1]
-        return f"<uncann plan for {self._function.__name__}: {out.dtype} {out.shape}>"
+        return f"<uncann plan for {self._function.__name__}: {out.dtype} {self._plan.shape}>"
 
 
 @never_compiled

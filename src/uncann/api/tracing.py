@@ -14,7 +14,9 @@ from uncann.engine.promotion import Category, Typed
 from uncann.engine.signatures import ElementFunction
 from uncann.interop import kinds
 from uncann.interop.arrays import plain_number
-from uncann.ops import OPERATORS
+from uncann.ops import OPERATORS, ROW_OPERATORS
+
+_OPERATORS = OPERATORS | ROW_OPERATORS
 
 _BEHIND_OPERATORS = {
     **{"add": "add", "subtract": "sub", "multiply": "mul", "divide": "div", "power": "pow"},
@@ -30,10 +32,10 @@ def _apply_operator(name: str, terms: Sequence[Any], **keywords: Any) -> Any:
     try:
         if name == "pow" and len(terms) == 3:
             raise UncannTypeError("a modulus is not supported")
-        given = _bound(OPERATORS[name], terms, keywords)
+        given = _bound(_OPERATORS[name], terms, keywords)
         if name == "pow":
             _require_plain_power(given)
-        return apply_traced(OPERATORS[name], given, None)
+        return apply_traced(_OPERATORS[name], given, None)
     except UncannError as error:
         raise error.within(name) from None
 
@@ -93,7 +95,7 @@ class Traced:
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         """The operators are methods too, as on a tensor."""
-        if name not in OPERATORS or name == "where":
+        if name not in _OPERATORS or name == "where":
             raise AttributeError(f"a traced value has no {name!r}; it has `dtype`, and uncann's operators as methods")
         return lambda *terms, **keywords: _apply_operator(name, (self, *terms), **keywords)
 
@@ -154,7 +156,7 @@ class Fused(ElementFunction):
 
     def __init__(self, function: Callable[..., Any], signature: inspect.Signature) -> None:
         # Any scalar argument may reach any operator, so all their special values must be told apart.
-        special_values = {number for operator in OPERATORS.values() for number in operator.special_values}
+        special_values = {number for operator in _OPERATORS.values() for number in operator.special_values}
         super().__init__(getattr(function, "__name__", "fused"), signature, tuple(sorted(special_values)))
         self.body = Body(function, signature)
 

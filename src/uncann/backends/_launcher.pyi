@@ -10,6 +10,7 @@ GUARD_CONTENTS: int
 GUARD_ENTRY: int
 MAX_OPERANDS: int
 MAX_THREADS: int
+MAX_VIEW_RANK: int
 TRANSPOSED_BYTES: int
 
 def set_threads(count: int, /) -> None: ...
@@ -18,6 +19,7 @@ def watch_faults(function: Callable[[int, bytes], bool], /) -> None: ...
 def fault_claimer() -> int: ...
 def watch_range(start: int, size: int, /) -> None: ...
 def set_access(start: int, size: int, is_open: bool, /) -> None: ...
+def row_movers() -> tuple[int, int]: ...
 def address_of(array: np.ndarray[Any, Any], /) -> int: ...
 def empty(dtype: np.dtype[Any], shape: tuple[int, ...], strides: tuple[int, ...], /) -> np.ndarray[Any, Any]: ...
 def register_tensor_modes(
@@ -45,6 +47,13 @@ class Launch:
         fold: int = 0,
     ) -> Launch: ...
     def run(self, addresses: tuple[int, ...], length: int = -1, /) -> None: ...
+
+@final
+class RowLaunch:
+    def __new__(
+        cls, words: tuple[int, ...], owner: object, inputs: int, operands: int, is_quick: bool
+    ) -> RowLaunch: ...
+    def run(self, addresses: tuple[int, ...], /) -> None: ...
 
 @final
 class GpuLaunch:
@@ -85,12 +94,11 @@ class ArrayFunction:
         self,
         arguments: tuple[object, ...],
         out: object,
-        launch: Launch | GpuLaunch,
+        launch: Launch | RowLaunch | GpuLaunch,
         positions: tuple[int, ...],
         rearranged: tuple[bool, ...],
         allocators: tuple[np.dtype[Any] | Callable[..., object] | None, ...],
-        shape: tuple[int, ...],
-        steps: tuple[int, ...],
+        layouts: tuple[tuple[tuple[int, ...], tuple[int, ...]], ...],
         is_single: bool,
         needs_shapes: bool,
         guards: tuple[object, ...],

@@ -1,7 +1,7 @@
 """Writes the text of one LLVM function. Text is far quicker to make than llvmlite.ir's objects."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -22,6 +22,11 @@ def index(number: int) -> Register:
 
 def vector_type(element: str, lanes: int) -> str:
     return f"<{lanes} x {element}>"
+
+
+def counted(element: str, lanes: int, step: int = 1) -> Register:
+    """A vector of 0, `step`, twice that, and so on."""
+    return Register(vector_type(element, lanes), f"<{', '.join(f'{element} {at * step}' for at in range(lanes))}>")
 
 
 class Builder:
@@ -138,6 +143,29 @@ class Builder:
         last = self.branch(self.compare("ult", following, end), loop, after, likely=True if step > 1 else None)
         self.feed(counter, following, last)
         self.start(after)
+
+    def carrying(
+        self,
+        first: Register,
+        end: Register,
+        step: int,
+        state: Sequence[Register],
+        body: Callable[..., Sequence[Register] | None],
+        is_hot: bool = False,
+    ) -> list[Register]:
+        """A loop that may not run at all. `body(counter, *state)` emits a turn and gives the next state."""
+        loop, after = self.label("loop"), self.label("looped")
+        before = self.branch(self.compare("ult", first, end), loop, after)
+        self.start(loop)
+        inside = [self.phi(each, before) for each in (first, *state)]
+        results = body(*inside) or []
+        following = [self.binary("add", inside[0], index(step)), *results]
+        last = self.branch(self.compare("ult", following[0], end), loop, after, likely=is_hot or None)
+        self.start(after)
+        outside = [self.phi(each, before) for each in state]
+        for phi, value in (*zip(inside, following, strict=True), *zip(outside, results, strict=True)):
+            self.feed(phi, value, last)
+        return outside
 
     def finish(self, signature: str) -> str:
         entry, *body = self._lines

@@ -166,7 +166,7 @@ class Operator(ElementFunction):
 
     def _prepared(self, name: str, role: Role, argument: Typed, common: DType, working: DType) -> Value:
         value, number = argument.value, argument.number
-        if role in (Role.PRECISE, Role.TOLERANCE):
+        if role in (Role.PRECISE, Role.TOLERANCE, Role.ORDER):
             if argument.category is not Category.NUMBER:
                 raise UncannTypeError(f"{name!r} must be a Python number, not an array")
             if role is Role.TOLERANCE and number is not None and not number >= 0:

@@ -29,6 +29,12 @@ def require_one_device(inputs: Sequence[Operand], outs: Sequence[Operand] = ()) 
             )
 
 
+def refuse_gpu(operands: Sequence[Operand]) -> None:
+    for each in operands:
+        if each.device is not None:
+            raise UncannValueError(f"{each.name!r} is on {_name(each.device)}, and this function runs only on the CPU")
+
+
 def _name(device: Device | None) -> str:
     return "cpu" if device is None else f"cuda:{device.ordinal}"
 

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Sequence
 from typing import NoReturn
 
 from uncann.base.errors import UncannTypeError
+from uncann.engine.frames import Extent, Frame, Rows, runs_along, unsqueezing
 from uncann.engine.layout import broadcast_shape
 from uncann.engine.operands import Operand
 from uncann.engine.promotion import Category, Rules, Typed
@@ -27,11 +28,15 @@ class Derived(ElementFunction):
     def apply(self, arguments: Sequence[Typed | Hashable]) -> NoReturn:
         raise UncannTypeError(f"{self.name} cannot be called inside a fused function")
 
-    def views(self, trace: Trace, arguments: Sequence[Argument]) -> dict[int, View]:
+    def _forward_frame(self, arguments: Sequence[Argument]) -> Frame:
         own = arguments[: self._count]
-        views = self.forward.views(self.forward.trace(own, Rules.PYTORCH), own)
+        frame = self.forward.frame(self.forward.trace(own, Rules.PYTORCH), own)
         self.has_views |= self.forward.has_views
-        return views
+        return frame
+
+
+def _operands(arguments: Sequence[Argument]) -> list[Operand]:
+    return [each for each in arguments if isinstance(each, Operand)]
 
 
 def _inputs_at(arguments: Sequence[Argument], chosen: Sequence[int]) -> list[int]:
@@ -43,8 +48,9 @@ def _inputs_at(arguments: Sequence[Argument], chosen: Sequence[int]) -> list[int
 class Gradient(Derived):
     """Takes the arguments of `forward`, and then a gradient or None for each of its results.
 
-    Gives the gradients of the `wanted` arguments, each with the results' shape. Nothing is kept from the forward
-    pass: computing an element again is cheaper than storing and loading it.
+    Gives the gradients of the `wanted` arguments, each with the shape that the arguments broadcast to. In a function
+    of rows, an argument with one value for each row gets one. Nothing is kept from the forward pass: computing an
+    element again is cheaper than storing and loading it.
     """
 
     def __init__(self, forward: ElementFunction, wanted: tuple[int, ...], results: int) -> None:
@@ -58,9 +64,30 @@ class Gradient(Derived):
         variables = [forward.inputs[at] for at in _inputs_at(own, self._wanted)]
         pairs = zip(forward.results, grads, strict=True)
         seeds = [(result, new_input(grad.dtype)) for result, grad in pairs if isinstance(grad, Operand)]
-        found = zip(gradients(seeds, variables), variables, strict=True)
-        results = tuple(Typed(value, each.dtype, Category.ARRAY) for value, each in found)
-        return Trace([*forward.inputs, *(grad for _, grad in seeds)], results)
+        inputs, (_, per_row) = [*forward.inputs, *(grad for _, grad in seeds)], self._lined_up(arguments)
+        row_inputs = None if per_row is None else [inputs[at] for at in per_row]
+        found = zip(gradients(seeds, variables, row_inputs), variables, strict=True)
+        return Trace(inputs, tuple(Typed(value, each.dtype, Category.ARRAY) for value, each in found))
+
+    def key_of(self, arguments: Sequence[Argument]) -> Hashable:
+        return super().key_of(arguments), self._lined_up(arguments)[1]
+
+    def frame(self, trace: Trace, arguments: Sequence[Argument]) -> Frame:
+        return self._lined_up(arguments)[0]
+
+    def _lined_up(self, arguments: Sequence[Argument]) -> tuple[Frame, tuple[int, ...] | None]:
+        """The frame; and in a function of rows, the inputs that have one value for each row."""
+        views, rows = frame = self._forward_frame(arguments)
+        if rows is None:
+            return frame, None
+        inputs = _operands(arguments)
+        seeded = [at for at, each in enumerate(arguments) if at >= self._count and isinstance(each, Operand)]
+        for position, at in zip(seeded, _inputs_at(arguments, seeded), strict=True):
+            if rows.extents[position - self._count] is Extent.SQUEEZED:
+                views[at] = unsqueezing(inputs[at].shape, rows.axes)
+        per_row = tuple(at for at, each in enumerate(through(views, inputs)) if not runs_along(each, rows.axes))
+        extents = (Extent.ROWS if at in per_row else Extent.ELEMENTS for at in _inputs_at(arguments, self._wanted))
+        return Frame(views, Rows(rows.axes, tuple(extents))), per_row
 
 
 class Tangent(Derived):
@@ -79,11 +106,11 @@ class Tangent(Derived):
         results = tuple(Typed(value, dtype, Category.ARRAY) for value, dtype in zip(found, forward.dtypes, strict=True))
         return Trace([*forward.inputs, *seeds], results)
 
-    def views(self, trace: Trace, arguments: Sequence[Argument]) -> dict[int, View]:
+    def frame(self, trace: Trace, arguments: Sequence[Argument]) -> Frame:
         """A tangent is read as its argument is."""
-        views, first = super().views(trace, arguments), sum(isinstance(each, Operand) for each in arguments)
+        (views, rows), first = self._forward_frame(arguments), len(_operands(arguments))
         sources = enumerate(_inputs_at(arguments, self._varied), first - len(self._varied))
-        return views | {at: views[source] for at, source in sources if source in views}
+        return Frame(views | {at: views[source] for at, source in sources if source in views}, rows)
 
 
 class Batched(Derived):
@@ -109,14 +136,14 @@ class Batched(Derived):
     def trace(self, arguments: Sequence[Argument], rules: Rules) -> Trace:
         return self.forward.trace(self._samples(arguments), rules)
 
-    def views(self, trace: Trace, arguments: Sequence[Argument]) -> dict[int, View]:
+    def frame(self, trace: Trace, arguments: Sequence[Argument]) -> Frame:
         samples = self._samples(arguments)
-        views = self.forward.views(trace, samples)
-        inputs, sampled = ([each for each in side if isinstance(each, Operand)] for side in (arguments, samples))
+        views, rows = self.forward.frame(trace, samples)
+        inputs, sampled = _operands(arguments), _operands(samples)
         rank = len(broadcast_shape(through(views, sampled)))
         for at in _inputs_at(arguments, self._batched):
             shape, view = inputs[at].shape, views.get(at) or View.whole(sampled[at].shape)
             gap = rank - len(view.shape)
             if gap or at in views:
                 views[at] = View((shape[0], *[1] * gap, *view.shape), (-len(shape), *[None] * gap, *view.axes))
-        return views
+        return Frame(views, rows)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from uncann.backends.cpu.launches import Nest
-from uncann.backends.cpu.memory import Access, Step
+from uncann.backends.cpu.memory import Access, step_of
 from uncann.base.errors import UncannValueError
 from uncann.engine.operands import Operand, Shape
 
@@ -86,15 +86,19 @@ def merged(operands: Sequence[Operand], inputs: int) -> Nest:
         # As for a longer array, so that one element needs no kernel of its own.
         axes = [(1, tuple(each.dtype.size if each.shape or at >= inputs else 0 for at, each in enumerate(operands)))]
     axes.sort(key=lambda axis: -abs(axis[1][-1]))
+    return _nest(joined(axes))
 
-    kept = [axes[0]]
+
+def joined(axes: Sequence[tuple[int, tuple[int, ...]]]) -> list[tuple[int, tuple[int, ...]]]:
+    """Loops as a length and each operand's stride, outermost first. Neighbours become one where all strides allow."""
+    kept = list(axes[:1])
     for length, strides in axes[1:]:
         outer_length, outer_strides = kept[-1]
         if all(outer == inner * length for outer, inner in zip(outer_strides, strides, strict=True)):
             kept[-1] = (outer_length * length, strides)
         else:
             kept.append((length, strides))
-    return _nest(kept)
+    return kept
 
 
 def _nest(axes: Sequence[tuple[int, tuple[int, ...]]]) -> Nest:
@@ -144,12 +148,7 @@ def _bring_crossing_axis_in(axes: list[tuple[int, tuple[int, ...]]]) -> None:
 
 
 def accesses(operands: Sequence[Operand], nest: Nest, inputs: int) -> tuple[Access, ...]:
-    def step(operand: Operand, stride: int, is_input: bool) -> Step:
-        if is_input and stride == 2 * operand.dtype.size:
-            return Step.ALTERNATE
-        return Step.CONTIGUOUS if stride == operand.dtype.size else Step.STRIDED if stride else Step.UNIFORM
-
     return tuple(
-        Access(step(operand, strides[-2 if at in nest.transposed else -1], at < inputs), operand.byte_swapped)
-        for at, (operand, strides) in enumerate(zip(operands, nest.strides, strict=True))
+        Access(step_of(strides[-2 if at in nest.transposed else -1], each.dtype.size, at < inputs), each.byte_swapped)
+        for at, (each, strides) in enumerate(zip(operands, nest.strides, strict=True))
     )

@@ -13,13 +13,14 @@ from uncann.engine.operands import Operand
 _MAX_WORK = 100_000
 
 
-def must_copy(source: Operand, out: Operand) -> bool:
+def must_copy(source: Operand, out: Operand, may_be_in_place: bool = True) -> bool:
     """Whether writing `out` could change an element of `source` that is still to be read."""
     (low, high), (out_low, out_high) = source.bounds, out.bounds
     if high <= out_low or out_high <= low:
         return False
     in_place = (
-        source.address == out.address
+        may_be_in_place
+        and source.address == out.address
         and source.dtype.size == out.dtype.size
         and broadcast_strides(source, out.shape) == broadcast_strides(out, out.shape)
     )

@@ -4,13 +4,15 @@ import itertools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from uncann.backends._launcher import MAX_OPERANDS, GpuLaunch, Launch
+from uncann.backends._launcher import MAX_OPERANDS, GpuLaunch, Launch, RowLaunch
 from uncann.backends.cpu.launches import tile_shape
 from uncann.base import dtypes
 from uncann.base.errors import UncannTypeError, UncannValueError
 from uncann.engine import devices, layout, overlap
+from uncann.engine.frames import Extent, Rows
 from uncann.engine.loops import Loop
 from uncann.engine.operands import Operand, Shape
+from uncann.engine.passes.rows import RowLoop
 from uncann.engine.signatures import Trace
 
 if TYPE_CHECKING:
@@ -60,23 +62,30 @@ def refuse_overlap_with_itself(out: Operand) -> None:
 class Plan:
     """A call that has passed every check. It keeps its operands alive."""
 
-    def __init__(self, trace: Trace, inputs: Sequence[Operand], outs: Sequence[Operand]) -> None:
+    def __init__(
+        self, trace: Trace, inputs: Sequence[Operand], outs: Sequence[Operand], rows: Rows | None = None
+    ) -> None:
         shape = layout.broadcast_shape(inputs)
-        for result, out in zip(trace.dtypes, outs, strict=True):
-            check_output(result, shape, out)
-        self.is_empty = 0 in shape
+        for at, (result, out) in enumerate(zip(trace.dtypes, outs, strict=True)):
+            check_output(result, shape if rows is None else rows.shape_of(at, shape), out)
+        self.shape = outs[-1].shape
+        self.may_be_in_place = rows is None or set(rows.extents) == {Extent.ELEMENTS}
+        outs = outs if rows is None else [rows.lined_up(at, out) for at, out in enumerate(outs)]
+        written = [out for out in outs if out.size]
+        self.is_empty = not written
         operands = [*inputs, *outs]
         if len(operands) > MAX_OPERANDS:
             raise UncannValueError(f"it has {len(operands)} operands and results; at most {MAX_OPERANDS} are allowed")
-        for first, second in () if self.is_empty else itertools.combinations(outs, 2):
+        for first, second in itertools.combinations(written, 2):
             refuse_overlap(first, second)
         self._operands, self.is_on_gpu = operands.copy(), outs[-1].device is not None
         self._stagings: list[_Staging] = []
         for position, source in enumerate(inputs):
-            if not self.is_empty and any(overlap.must_copy(source, out) for out in outs):
+            if source.size and any(overlap.must_copy(source, out, self.may_be_in_place) for out in written):
                 self._stagings.append(_stage(position, source))
                 operands[position] = self._stagings[-1].loop.operands[-1]._replace(shape=source.shape)
-        self.loop = Loop(trace.graph_for(tuple(out.dtype for out in outs)), operands)
+        graph = trace.graph_for(tuple(out.dtype for out in outs))
+        self.loop = Loop(graph, operands) if rows is None else RowLoop(graph, operands, rows.axes)
 
     @property
     def workspace_size(self) -> int:
@@ -91,13 +100,18 @@ class Plan:
             for position, size, loop in self._stagings:
                 addresses[position] = runner.scratch(size)
                 runner.run(loop, (loop.operands[0].address, addresses[position]))
-            runner.run(self.loop, addresses)
+            if isinstance(self.loop, RowLoop):
+                self.loop.compile().run(tuple(addresses))
+            else:
+                runner.run(self.loop, addresses)
 
-    def repeatable(self) -> Launch | GpuLaunch | None:
+    def repeatable(self) -> Launch | RowLaunch | GpuLaunch | None:
         """The one launch that the last run made, if the launcher's fast path can make it again."""
         if self.is_empty or self._stagings:
             return None
-        return devices.repeatable_on_gpu(self.loop) if self.is_on_gpu else self.loop.compile()
+        if self.is_on_gpu and isinstance(self.loop, Loop):
+            return devices.repeatable_on_gpu(self.loop)
+        return self.loop.compile()
 
     def compile(self) -> None:
         if not self.is_empty:
@@ -106,6 +120,8 @@ class Plan:
     def _gpu_launch(self) -> "cuda.Launch":
         if self.is_empty:
             raise UncannValueError("it has no elements, so it has no kernel")
+        if isinstance(self.loop, RowLoop):
+            raise UncannValueError("it has reductions, which run only on the CPU")
         return self.loop.on_gpu([operand.address for operand in self.loop.operands])
 
     def explain(self, what: str) -> str:
@@ -114,16 +130,18 @@ class Plan:
                 return str(self.loop.graph)
             case "layout":
                 return self._gpu_layout_text() if self.is_on_gpu and not self.is_empty else self._layout_text()
-            case "llvm":
-                return self._gpu_launch().kernel.llvm if self.is_on_gpu else self.loop.kernel.llvm
+            case "llvm" if self.is_on_gpu:
+                return self._gpu_launch().kernel.llvm
             case "ptx" | "asm" if what == "ptx" or self.is_on_gpu:
                 return self._gpu_launch().kernel.ptx
-            case "asm":
-                return self.loop.kernel.assembly
+            case "llvm" | "asm":
+                kernels = self.loop.kernels if isinstance(self.loop, RowLoop) else [self.loop.kernel]
+                return "\n".join(each.llvm if what == "llvm" else each.assembly for each in kernels)
         raise UncannValueError(f"'what' is {what!r}; allowed: 'ir', 'layout', 'llvm', 'asm', 'ptx'")
 
     def _gpu_layout_text(self) -> str:
         loop, (form, blocks, _) = self.loop, self._gpu_launch().spread
+        assert isinstance(loop, Loop)
         lines = [
             f"shape {loop.operands[-1].shape} as loops {loop.merged.shape}"
             + (", tile by tile" if form.rank > len(loop.merged.shape) else ""),
@@ -138,6 +156,8 @@ class Plan:
         loop = self.loop
         if self.is_empty:
             return f"shape {loop.operands[-1].shape}: no elements, so nothing runs"
+        if isinstance(loop, RowLoop):
+            return loop.layout_text()
         rows, columns = tile_shape(loop.kernel, loop.nest)
         lines = [
             f"shape {loop.operands[-1].shape} as loops {loop.nest.shape}",

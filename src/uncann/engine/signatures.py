@@ -10,9 +10,9 @@ from typing import TypeAlias
 
 from uncann.base.dtypes import DType
 from uncann.base.errors import UncannValueError
+from uncann.engine.frames import Frame, frame_of
 from uncann.engine.operands import Operand
 from uncann.engine.promotion import Category, Rules, Typed
-from uncann.engine.views import View, views_in
 from uncann.ir.graph import Graph, capture, new_input
 from uncann.ir.simplify import simplify
 from uncann.ir.values import Number, Op, Value, cast
@@ -32,7 +32,8 @@ class Trace:
         self._stored_as = [result.stored_as for result in results]
         self._graphs: dict[tuple[DType, ...], Graph] = {}
         written = capture(inputs, self.results)
-        self.with_views = written if any(node.op is Op.VIEW for node in written.nodes) else None
+        self.has_rows = any(node.op is Op.ALONG for node in written.nodes)
+        self.with_views = written if self.has_rows or any(node.op is Op.VIEW for node in written.nodes) else None
 
     def graph_for(self, stored: tuple[DType, ...]) -> Graph:
         """The graph whose results are stored as these dtypes."""
@@ -52,7 +53,7 @@ class ElementFunction(ABC):
     """An operator, a fused function, or one made from either."""
 
     max_nodes = 4096
-    has_views = False  # in any trace so far
+    has_views = False  # or rows, in any trace so far
 
     def __init__(self, name: str, signature: inspect.Signature, special_values: tuple[float, ...]) -> None:
         self.name = name
@@ -83,11 +84,11 @@ class ElementFunction(ABC):
         inputs, typed = stand_ins(arguments, rules)
         return Trace(inputs, self.apply(typed))
 
-    def views(self, trace: Trace, arguments: Sequence[Argument]) -> dict[int, View]:
-        """The inputs that are not read as they are, by their position among the inputs."""
+    def frame(self, trace: Trace, arguments: Sequence[Argument]) -> Frame:
+        """How the inputs line up, and which axes are reduced."""
         if trace.with_views is None:
-            return {}
-        return views_in(trace.with_views, [each for each in arguments if isinstance(each, Operand)])
+            return Frame({})
+        return frame_of(trace.with_views, [each for each in arguments if isinstance(each, Operand)])
 
     def key_of(self, arguments: Sequence[Argument]) -> Hashable:
         """All that a trace may know of these arguments."""

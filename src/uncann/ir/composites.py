@@ -15,11 +15,17 @@ class Composite(NamedTuple):
     pullback: Pullback
 
 
-def differentiated_by(pullback: Pullback) -> Callable[[Callable[..., Value]], Callable[..., Value]]:
+class RowComposite(Composite):
+    """A function of a row whose Jacobian is symmetric, so that its pullback passes a tangent on too."""
+
+
+def differentiated_by(
+    pullback: Pullback, *, of_rows: bool = False
+) -> Callable[[Callable[..., Value]], Callable[..., Value]]:
     """Make a function of values one node of a trace. Its result has its first operand's dtype."""
 
     def decorate(body: Callable[..., Value]) -> Callable[..., Value]:
-        definition = Composite(body, pullback)
+        definition = (RowComposite if of_rows else Composite)(body, pullback)
 
         @functools.wraps(body)
         def call(*operands: Value) -> Value:
@@ -28,3 +34,6 @@ def differentiated_by(pullback: Pullback) -> Callable[[Callable[..., Value]], Ca
         return call
 
     return decorate
+
+
+detached = differentiated_by(lambda grad, value: ())(lambda value: value)

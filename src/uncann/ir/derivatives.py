@@ -2,12 +2,13 @@
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from uncann.base.dtypes import computed_in
 from uncann.ir import functions as f
-from uncann.ir.composites import Composite
+from uncann.ir.composites import Composite, RowComposite
+from uncann.ir.reductions import Combiner, reduce, running_total, total, varies
 from uncann.ir.values import Op, Value, cast, constant, copy_sign, fma, polynomial, round_even, select, sqrt
 
 
@@ -39,12 +40,12 @@ def _trigamma(x: Value) -> Value:
     positive = select(x < 0, 1 - x, x)
     inverse = 1 / (positive + 12)
     bernoulli = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6)
-    total = inverse * (1 + inverse * (0.5 + inverse * polynomial(inverse * inverse, bernoulli)))
+    series = inverse * (1 + inverse * (0.5 + inverse * polynomial(inverse * inverse, bernoulli)))
     for step in reversed(range(12)):
-        total += 1 / ((positive + step) * (positive + step))
+        series += 1 / ((positive + step) * (positive + step))
     rest = x - round_even(x)
     sine = rest * f.sinc(rest)
-    return select(x < 0, 1 / (sine * sine) - total, total)
+    return select(x < 0, 1 / (sine * sine) - series, series)
 
 
 def _slope_of_sinc(x: Value, sinc: Value) -> Value:
@@ -79,12 +80,37 @@ def _of_tanh(grad: Value, _: Value, x: Value) -> Value:
     return grad * (4 * decay / fma(decay, decay + 2, 1))
 
 
+def _product_of_others(x: Value) -> Value:
+    """The zeros stay in the formula, so that its own derivative is right there too."""
+    is_zero = x == 0
+    zeros, held = total(select(is_zero, constant(1, x.dtype), 0)), total(select(is_zero, x, 0))
+    other_zeros = zeros - select(is_zero, constant(1, x.dtype), 0)
+    rest = reduce(Combiner.PRODUCT, divisor := select(is_zero, 1, x)) / divisor
+    return rest * select(other_zeros == 0, 1, select(other_zeros == 1, held - select(is_zero, x, 0), 0))
+
+
+def _of_reduction(grad: Value, result: Value, x: Value, *where_needed: Value) -> Value | tuple[()]:
+    match result.attribute:
+        case Combiner.SUM:
+            return grad
+        case Combiner.SQUARES:
+            return cast(grad + grad, x.dtype) * x
+        case Combiner.PRODUCT:
+            return grad * _product_of_others(x)
+        case Combiner.MAXIMUM | Combiner.MINIMUM:  # ties share it
+            is_chosen = select(x == result, constant(1, x.dtype), 0)
+            return grad / total(is_chosen) * is_chosen
+    return ()
+
+
 _ERF_SLOPE = 2 / math.sqrt(math.pi)
 
 # From the result's gradient, the result and the operands: the gradients of the leading operands.
 _RULES: dict[Op, Callable[..., Value | Sequence[Value]]] = {
     **dict.fromkeys((Op.ROUND, Op.FLOOR, Op.CEIL, Op.TRUNC), lambda grad, y, x: ()),
-    Op.VIEW: lambda grad, y, *operands: grad,
+    **dict.fromkeys((Op.VIEW, Op.ALONG, Op.SQUEEZE), lambda grad, y, *operands: grad),
+    Op.REDUCE: _of_reduction,
+    Op.SCAN: lambda grad, y, x: running_total(grad, backwards=not y.attribute),
     Op.CAST: lambda grad, y, x: grad,
     Op.ADD: lambda grad, y, left, right: (grad, grad),
     Op.SUBTRACT: lambda grad, y, left, right: (grad, -grad),
@@ -155,10 +181,32 @@ def _times_slopes(value: Value, factor: Value) -> Sequence[Value]:
     return [found] if isinstance(found, Value) else found
 
 
+def _mixes_elements(value: Value) -> bool:
+    return value.op is Op.SCAN or isinstance(value.attribute, RowComposite)
+
+
+def _per_row(results: Sequence[Value], inputs: Collection[Value]) -> set[int]:
+    """The ids of the values that are the same all along a row, as these inputs are."""
+    varying, pending = dict.fromkeys(map(id, inputs), False), list(results)
+    while pending:
+        value = pending[-1]
+        if id(value) in varying:
+            pending.pop()
+        elif missing := [operand for operand in value.operands if id(operand) not in varying]:
+            pending += missing
+        else:
+            varying[id(value)] = value.op is Op.INPUT or varies(
+                value.op, [varying[id(each)] for each in value.operands]
+            )
+    return {key for key, flag in varying.items() if not flag}
+
+
 def _passed_back(value: Value, adjoint: _Adjoint) -> list[tuple[Value, _Adjoint]]:
     if value.op in (Op.SELECT, Op.RARE):
         condition, if_true, if_false = value.operands
         return [(if_true, adjoint.only_where(condition)), (if_false, adjoint.only_where(~condition))]
+    if _mixes_elements(value):
+        adjoint = _Adjoint(adjoint.plain)
     pairs = zip(value.operands, _times_slopes(value, adjoint.value), strict=False)
     return [
         (operand, _Adjoint(cast(each, computed_in(operand.dtype)), adjoint.guard))
@@ -167,23 +215,32 @@ def _passed_back(value: Value, adjoint: _Adjoint) -> list[tuple[Value, _Adjoint]
     ]
 
 
-def gradients(results: Sequence[tuple[Value, Value]], variables: Sequence[Value]) -> list[Value]:
-    """Each variable's gradient, from pairs of a result and its gradient."""
+def gradients(
+    results: Sequence[tuple[Value, Value]], variables: Sequence[Value], row_inputs: Collection[Value] | None = None
+) -> list[Value]:
+    """Each variable's gradient, from pairs of a result and its gradient.
+
+    A function of rows gives `row_inputs`: the inputs, gradients among them, that have one value for each row. The
+    gradient of such a value is the sum over its row.
+    """
+    per_row = set() if row_inputs is None else _per_row([result for result, _ in results], row_inputs)
     order = _in_order([result for result, _ in results], variables)
     wanted = set(map(id, (*order, *variables)))
     adjoints: dict[int, _Adjoint] = {}
 
-    def add(value: Value, adjoint: _Adjoint) -> None:
+    def add(value: Value, adjoint: _Adjoint, reader: Value) -> None:
         if id(value) in wanted:
+            if id(value) in per_row and (id(reader) not in per_row or reader.op is Op.REDUCE):
+                adjoint = _Adjoint(total(adjoint.plain))
             earlier = adjoints.get(id(value))
             adjoints[id(value)] = adjoint if earlier is None else earlier.plus(adjoint)
 
     for result, grad in results:
-        add(result, _Adjoint(cast(grad, computed_in(result.dtype))))
+        add(result, _Adjoint(cast(grad, computed_in(result.dtype))), grad)
     for value in reversed(order):
         if id(value) in adjoints:
             for operand, adjoint in _passed_back(value, adjoints[id(value)]):
-                add(operand, adjoint)
+                add(operand, adjoint, value)
     return [adjoints.get(id(each), _Adjoint(constant(0, computed_in(each.dtype)))).plain for each in variables]
 
 
@@ -192,12 +249,16 @@ def _passed_on(value: Value, at: int, tangent: _Adjoint) -> list[_Adjoint]:
 
     An element's derivative is one number, so the rules that pass a gradient back also pass a tangent on.
     """
+    if value.op is Op.REDUCE or _mixes_elements(value):
+        tangent = _Adjoint(tangent.plain)
     factor = cast(tangent.value, computed_in(value.dtype))
+    if value.op is Op.SCAN:
+        return [_Adjoint(running_total(factor, backwards=bool(value.attribute)))]
     if value.op in (Op.SELECT, Op.RARE):
         condition = value.operands[0]
         return [_Adjoint(factor, tangent.guard).only_where(condition if at == 1 else ~condition)]
-    terms = _times_slopes(value, factor)[at : at + 1]
-    return [_Adjoint(cast(each, computed_in(value.dtype)), tangent.guard) for each in terms]
+    terms = [cast(each, computed_in(value.dtype)) for each in _times_slopes(value, factor)[at : at + 1]]
+    return [_Adjoint(total(each) if value.op is Op.REDUCE else each, tangent.guard) for each in terms]
 
 
 def tangents(results: Sequence[Value], variables: Sequence[tuple[Value, Value]]) -> list[Value]:

@@ -105,6 +105,12 @@ def substitute(
     return [values[index] for index in graph.outputs]
 
 
+def with_another_input(graph: Graph, dtype: DType) -> Graph:
+    """It comes last, and nothing reads it."""
+    inputs = [new_input(each) for each in graph.inputs]
+    return capture([*inputs, new_input(dtype)], substitute(graph, inputs))
+
+
 def repeat(step: Callable[..., Sequence[Value]], *state: Value) -> Value:
     """Apply `step` to the state until it is done, and give the first part of the final state.
 

@@ -7,9 +7,11 @@ from uncann.ir.composites import Composite
 from uncann.ir.graph import Graph, rewrite
 from uncann.ir.values import Op, Value, cast, constant, select, sqrt
 
+_MARKS = (Op.VIEW, Op.ALONG, Op.SQUEEZE)
+
 
 def simplify(graph: Graph) -> Graph:
-    while any(node.op in (Op.COMPOSITE, Op.VIEW) for node in graph.nodes):
+    while any(node.op in (Op.COMPOSITE, *_MARKS) for node in graph.nodes):
         graph = rewrite(graph, _inline)
     return rewrite(graph, _simplify)
 
@@ -22,7 +24,7 @@ def simplify_casts(graph: Graph) -> Graph:
 def _inline(value: Value) -> Value:
     if isinstance(value.attribute, Composite):
         return cast(value.attribute.body(*value.operands), value.dtype)
-    return value.operands[0] if value.op is Op.VIEW else value
+    return value.operands[0] if value.op in _MARKS else value
 
 
 def _simplify(value: Value) -> Value:

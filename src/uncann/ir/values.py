@@ -22,6 +22,14 @@ class Op(StrEnum):
     # Only in a trace: `simplify` removes them.
     COMPOSITE = auto()  # see composites.py
     VIEW = auto()  # see engine/views.py
+    ALONG = auto()  # see engine/frames.py
+    SQUEEZE = auto()
+
+    # Of a whole row: see reductions.py. engine/passes cuts a graph at these.
+    REDUCE = auto()
+    SCAN = auto()
+    LENGTH = auto()
+    COLUMN = auto()
 
     # The upper level. `expansions` rewrites these into the operations below.
     CAST = auto()

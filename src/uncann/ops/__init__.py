@@ -9,11 +9,13 @@ from uncann.ops import (  # noqa: F401  (importing a family declares its operato
     division,
     elementary,
     gated,
+    normalization,
     piecewise,
+    reductions,
     rounding,
     selection,
     special,
 )
-from uncann.ops.registry import OPERATORS
+from uncann.ops.registry import OPERATORS, ROW_OPERATORS
 
-__all__ = ["OPERATORS"]
+__all__ = ["OPERATORS", "ROW_OPERATORS"]

@@ -8,9 +8,11 @@ from uncann.base.dtypes import BFLOAT16, BOOL, FLOAT16, FLOAT32, FLOATS, INT8, I
 from uncann.base.socs import Family
 from uncann.engine.aclnn_signatures import Aclnn
 from uncann.engine.declarations import Operator, Result
+from uncann.engine.row_operators import Bound, Gives, RowOperator
 from uncann.ir.values import Value
 
 OPERATORS: dict[str, Operator] = {}
+ROW_OPERATORS: dict[str, RowOperator] = {}
 
 # Error bounds in ULP, for float32 and float64.
 EXACT = (0.0, 0.0)
@@ -72,6 +74,25 @@ def operator(
             cancels=cancels,
             smooth=smooth,
             aliases=names,
+        )
+        return body
+
+    return declare
+
+
+def row_operator(
+    gives: Gives,
+    bound: Bound,
+    *,
+    accepts: tuple[DType, ...] = dtypes.ALL,
+    special: Mapping[str, tuple[float, ...]] | None = None,
+    smooth: bool = True,
+) -> Callable[[Callable[..., Value]], Callable[..., Value]]:
+    """Declare an operator by what it does to one row. The body is as for `operator`, and may use ir/reductions.py."""
+
+    def declare(body: Callable[..., Value]) -> Callable[..., Value]:
+        ROW_OPERATORS[body.__name__] = RowOperator(
+            body, gives, bound, accepts=accepts, special=special or {}, smooth=smooth
         )
         return body
 

@@ -10,6 +10,7 @@ from torch.autograd import forward_ad
 from uncann.api.calls import Outline
 from uncann.api.pytorch.definition import APPLY, describe, read, unboxed
 from uncann.base.dtypes import FLOAT32
+from uncann.engine.layout import broadcast_shape
 from uncann.engine.views import View
 from uncann.interop import duals
 from uncann.interop.pytorch import FROM_TORCH, is_recording, wants_gradient
@@ -55,10 +56,16 @@ class _Apply(torch.autograd.function._SingleLevelFunction):  # type: ignore[misc
         recipe, tensors = context.recipe, context.saved_tensors
         positions = recipe.tensor_positions
         wanted = {positions[at]: tensors[at] for at, is_wanted in enumerate(context.needs_input_grad[3:]) if is_wanted}
+        views, whole = {}, context.shape
+        if context.dispatcher.function.has_views:
+            given = recipe.given(tensors, context.numbers or (), unboxed)
+            outline = Outline(context.dispatcher.function, given, describe)
+            views = {outline.arguments.positions[at]: view for at, view in outline.views.items()}
+            whole = broadcast_shape(outline.inputs)
         # A sum of many 16-bit terms should not start from rounded ones.
         own = tuple(FROM_TORCH[each.dtype] for each in wanted.values())
         stored = tuple(
-            FLOAT32 if dtype.is_half and each.shape != context.shape else dtype
+            FLOAT32 if dtype.is_half and each.shape != whole else dtype
             for dtype, each in zip(own, wanted.values(), strict=True)
         )
         call = (
@@ -67,11 +74,6 @@ class _Apply(torch.autograd.function._SingleLevelFunction):  # type: ignore[misc
             None if stored == own else tuple(each.name for each in stored),
         )
         found = APPLY([*tensors, *(grad for grad in grads if grad is not None)], context.numbers, repr(call))
-        views = {}
-        if context.dispatcher.function.has_views:
-            given = recipe.given(tensors, context.numbers or (), unboxed)
-            outline = Outline(context.dispatcher.function, given, describe)
-            views = {outline.arguments.positions[at]: view for at, view in outline.views.items()}
         summed = {at: _summed_back(grad, wanted[at], views.get(at)) for at, grad in zip(wanted, found, strict=True)}
         return None, None, None, *map(summed.get, positions)
 

@@ -11,7 +11,7 @@ from torch._subclasses.functional_tensor import FunctionalTensor
 from uncann.api.calls import Call, Outline
 from uncann.api.dispatch import Dispatcher
 from uncann.api.pytorch.serialization import EXAMPLES, Recipe
-from uncann.engine.devices import require_one_device
+from uncann.engine.devices import refuse_gpu, require_one_device
 from uncann.engine.operands import Device, Operand, from_number
 from uncann.interop.pytorch import TO_TORCH, dtype_of
 
@@ -66,10 +66,11 @@ def _without_memory(tensors: list[Any], numbers: list[Any] | None, call: str) ->
     in_graphs.add(dispatcher)
     outline = Outline(dispatcher.function, given, describe)
     require_one_device(outline.arguments.inputs)
-    (shape, steps), leader = outline.shape_and_steps(), min(tensors, key=lambda each: each.is_cpu)
-    return [
-        leader.new_empty_strided(shape, steps, dtype=TO_TORCH[each]) for each in recipe.dtypes or outline.trace.dtypes
-    ]
+    if outline.rows is not None:
+        refuse_gpu(outline.arguments.inputs)
+    leader = min(tensors, key=lambda each: each.is_cpu)
+    results = zip(outline.layouts(), recipe.dtypes or outline.trace.dtypes, strict=True)
+    return [leader.new_empty_strided(*own, dtype=TO_TORCH[dtype]) for own, dtype in results]
 
 
 def _from_jit(tensors: list[Any], numbers: str, call: str) -> Any:

@@ -164,11 +164,11 @@ def _apply(dispatcher: Dispatcher, given: Sequence[Any], out: Any) -> Any:
         # As the operator will see them, so that this is the very trace that it runs.
         given = Recipe("", arguments, None).given(list(tensors.values()), numbers, unboxed)
         outline = Outline(dispatcher.function, given, describe)
-        shape, _ = outline.shape_and_steps()
+        shapes_out = [shape for shape, _ in outline.layouts()]
         outs, stored = outline.spread(out), list(outline.trace.dtypes)
         for at, (name, memory) in enumerate(outs):
             if memory is not None:
-                stored[at] = _stored_in(name, memory, stored[at], shape, outline)
+                stored[at] = _stored_in(name, memory, stored[at], shapes_out[at], outline)
         written = {name: memory for name, memory in outs if memory is not None}
         _require_all_meta_or_none(tensors, written)
         _require_own_memory(written)
@@ -184,7 +184,7 @@ def _apply(dispatcher: Dispatcher, given: Sequence[Any], out: Any) -> Any:
         results = _run(tensors, numbers, repr((key, arguments, names)))
     else:
         # Only `out` is a tensor, so the result is a constant, and is computed by the rules of the operands' library.
-        arrays = [np.empty(shape, to_numpy_dtype(each)) for each in stored]
+        arrays = [np.empty(shape, to_numpy_dtype(each)) for shape, each in zip(shapes_out, stored, strict=True)]
         Call(dispatcher.function, originals, outline.pack(arrays)).run()
         results = [_as_tensor(name, each) for (name, _), each in zip(outs, arrays, strict=True)]
     # The operator has no side effects, so `out` gets a copy.

@@ -1,15 +1,19 @@
 """Kernels: a graph and its operands' layout kinds, compiled once and kept."""
 
 import functools
+from collections.abc import Sequence
 
 from uncann.backends import toolchain
+from uncann.backends.cpu.folds import fold_text, scan_text
 from uncann.backends.cpu.loops import loop_text
 from uncann.backends.cpu.memory import Access, Step
 from uncann.backends.lowering import reached
 from uncann.backends.toolchain import Library, Target
 from uncann.base import forking
+from uncann.base.dtypes import DType
 from uncann.ir.expansions import expand, expand_paired
 from uncann.ir.graph import Graph
+from uncann.ir.reductions import LANES, Combiner
 from uncann.ir.values import Op
 
 # Rough costs of one vector instruction in cycles; those not listed take about half a cycle.
@@ -17,18 +21,17 @@ _CYCLES = {Op.INPUT: 0.0, Op.CONSTANT: 0.0, Op.BITCAST: 0.0, Op.DIVIDE: 4.0, Op.
 _ELEMENTS_PASSED = {Step.UNIFORM: 0, Step.ALTERNATE: 2}
 
 
-class Kernel:
+class Compiled:
     """Nothing is compiled until `library` is asked for."""
 
-    def __init__(self, graph: Graph, accesses: tuple[Access, ...], target: Target) -> None:
-        varying = [at for at in range(len(graph.inputs)) if accesses[at].step is not Step.UNIFORM]
-        self.graph = expand_paired(graph, target.conversions, varying) or expand(graph, target.conversions)
-        self.accesses = accesses
-        self.target = target
+    wants_first = False  # see folds.py
+
+    def __init__(self, graph: Graph, dtypes: Sequence[DType], accesses: tuple[Access, ...], target: Target) -> None:
+        """The graph is expanded, and `dtypes` are the operands' as they are stored."""
+        self.graph, self.accesses, self.target, self._stored = graph, accesses, target, dtypes
         self._library: Library | None = None
 
-        self._stored = dtypes = graph.inputs + graph.output_dtypes
-        moving = [(dtype, each.step) for dtype, each in zip(dtypes, accesses, strict=True)]
+        moving = [(dtype, each.step) for dtype, each in zip(dtypes, accesses, strict=False)]
         self.sizes = tuple(dtype.size for dtype in dtypes)
         bytes_per_element = sum(dtype.size * _ELEMENTS_PASSED.get(step, 1) for dtype, step in moving)
         strided = sum(step is Step.STRIDED for _, step in moving)
@@ -42,7 +45,7 @@ class Kernel:
 
     @property
     def llvm(self) -> str:
-        return loop_text(self.graph, self._stored, self.accesses, self.target, self.lanes)
+        raise NotImplementedError
 
     @property
     def assembly(self) -> str:
@@ -67,6 +70,47 @@ class Kernel:
         return code
 
 
+class Kernel(Compiled):
+    def __init__(self, graph: Graph, accesses: tuple[Access, ...], target: Target) -> None:
+        varying = [at for at in range(len(graph.inputs)) if accesses[at].step is not Step.UNIFORM]
+        expanded = expand_paired(graph, target.conversions, varying) or expand(graph, target.conversions)
+        super().__init__(expanded, graph.inputs + graph.output_dtypes, accesses, target)
+
+    @property
+    def llvm(self) -> str:
+        return loop_text(self.graph, self._stored, self.accesses, self.target, self.lanes)
+
+
+class Fold(Compiled):
+    wants_first = True
+
+    def __init__(
+        self, graph: Graph, combiners: tuple[Combiner, ...], accesses: tuple[Access, ...], target: Target, down: bool
+    ) -> None:
+        super().__init__(expand(graph, target.conversions), graph.inputs, accesses, target)
+        self._combiners, self._down, self.lanes = combiners, down, self.lanes if down else LANES
+
+    @property
+    def llvm(self) -> str:
+        return fold_text(self.graph, self._combiners, self.accesses, self.target, self.lanes, self._down)
+
+
+class Scan(Compiled):
+    """With no state and no vectors, it is the quickest way to map a few elements."""
+
+    def __init__(
+        self, graph: Graph, accesses: tuple[Access, ...], target: Target, in_vectors: bool, backwards: bool
+    ) -> None:
+        conversions = target.conversions._replace(bfloat16=False)  # that instruction takes only whole vectors
+        super().__init__(expand(graph, conversions), graph.inputs, accesses, target)
+        self._backwards, self.lanes = backwards, 16 if in_vectors else 1
+        self.cycles_per_element += 4 / self.lanes
+
+    @property
+    def llvm(self) -> str:
+        return scan_text(self.graph, self.accesses, self.target, self.lanes, self._backwards)
+
+
 def _arithmetic_cycles(graph: Graph) -> float:
     """Cycles times bytes for one element on the usual path."""
     total = 0.0
@@ -79,3 +123,13 @@ def _arithmetic_cycles(graph: Graph) -> float:
 @functools.lru_cache(maxsize=2048)
 def kernel_for(graph: Graph, accesses: tuple[Access, ...]) -> Kernel:
     return Kernel(graph, accesses, toolchain.host())
+
+
+@functools.lru_cache(maxsize=1024)
+def fold_for(graph: Graph, combiners: tuple[Combiner, ...], accesses: tuple[Access, ...], down: bool) -> Fold:
+    return Fold(graph, combiners, accesses, toolchain.host(), down)
+
+
+@functools.lru_cache(maxsize=256)
+def scan_for(graph: Graph, accesses: tuple[Access, ...], in_vectors: bool, backwards: bool) -> Scan:
+    return Scan(graph, accesses, toolchain.host(), in_vectors, backwards)

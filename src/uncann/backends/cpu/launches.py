@@ -8,7 +8,7 @@ from uncann.backends.cpu import machine
 from uncann.backends.cpu.kernels import Kernel
 
 # Handing work to a waiting thread costs a microsecond or two, so it must be given several.
-_CYCLES_PER_THREAD = 10_000
+CYCLES_PER_THREAD = 10_000
 # Tiles are what threads take from each other: long enough to hide that, short enough to end together.
 _CYCLES_PER_TILE = 10_000
 _TRANSPOSED_RUN = 256  # bytes that are read in one piece from a transposed input
@@ -37,7 +37,7 @@ def make_launch(kernel: Kernel, nest: Nest, output_size: int) -> Launch:
         strides=nest.strides,
         tile_rows=rows,
         tile_columns=columns,
-        grain=max(1, int(_CYCLES_PER_THREAD / kernel.cycles_per_element)),
+        grain=max(1, int(CYCLES_PER_THREAD / kernel.cycles_per_element)),
         stream_from=machine.cache_bytes() // fresh if streams else _NEVER,
         transposed=nest.transposed,
         fold=nest.fold,

@@ -22,8 +22,8 @@ from uncann.base.dtypes import BOOL, DType
 from uncann.ir.graph import Graph
 from uncann.ir.values import Op
 
-_POINTERS, _STRIDES = Register("ptr", "%pointers"), Register("ptr", "%strides")
-_COLUMNS, _ROWS, _STREAM = Register("i64", "%columns"), Register("i64", "%rows"), Register("i64", "%stream")
+POINTERS, STRIDES = Register("ptr", "%pointers"), Register("ptr", "%strides")
+COLUMNS, ROWS, _STREAM = Register("i64", "%columns"), Register("i64", "%rows"), Register("i64", "%stream")
 
 # From this many columns on, aligned stores repay the partial vector that reaches the first of them.
 _ALIGN_FROM = 2048
@@ -33,6 +33,21 @@ _STAGED_VECTORS = 8  # that go through one stage before the next begins
 def loop_text(graph: Graph, stored: Sequence[DType], accesses: Sequence[Access], target: Target, lanes: int) -> str:
     """The LLVM module for an expanded graph. An operand that is `stored` as another dtype is moved in pairs."""
     return _LoopNest(graph, stored, accesses, target, lanes).emit()
+
+
+def argument(builder: Builder, array: Register, element: str, position: int) -> Register:
+    return builder.load(element, builder.advance(array, index(position), element))
+
+
+def finished(builder: Builder, last_parameter: Register, target: Target) -> str:
+    builder.statement("ret void")
+    parameters = ", ".join(map(str, (POINTERS, STRIDES, COLUMNS, ROWS, last_parameter)))
+    width = 8 * target.vector_bytes
+    # Without an aligned stack, half of all spilled registers would straddle two cache lines.
+    attributes = (
+        f'nounwind alignstack({target.vector_bytes}) "min-legal-vector-width"="{width}" "prefer-vector-width"="{width}"'
+    )
+    return builder.finish(f"void @{ENTRY_POINT}({parameters}) {attributes}")
 
 
 class _LoopNest:
@@ -48,7 +63,7 @@ class _LoopNest:
             for own, dtype in zip(graph.inputs + graph.output_dtypes, stored, strict=True)
         ]
         self.ports = [
-            kind(builder, target, lanes, dtype, access, self._argument(_STRIDES, "i64", 2 * at))
+            kind(builder, target, lanes, dtype, access, argument(builder, STRIDES, "i64", 2 * at))
             for at, (kind, dtype, access) in enumerate(zip(kinds, stored, accesses, strict=True))
         ]
         inputs = range(len(graph.inputs))
@@ -63,22 +78,14 @@ class _LoopNest:
 
     def emit(self) -> str:
         builder = self.builder
-        starts = [self._argument(_POINTERS, "ptr", at) for at in range(len(self.ports))]
-        row_strides = [self._argument(_STRIDES, "i64", 2 * at + 1) for at in range(len(self.ports))]
+        starts = [argument(builder, POINTERS, "ptr", at) for at in range(len(self.ports))]
+        row_strides = [argument(builder, STRIDES, "i64", 2 * at + 1) for at in range(len(self.ports))]
         self.streaming = builder.compare("ne", _STREAM, index(0))
 
-        with builder.counting(index(0), _ROWS) as row:
+        with builder.counting(index(0), ROWS) as row:
             offsets = (builder.binary("mul", row, stride) for stride in row_strides)
             self._row([builder.advance(*each) for each in zip(starts, offsets, strict=True)])
-        builder.statement("ret void")
-
-        parameters = ", ".join(map(str, (_POINTERS, _STRIDES, _COLUMNS, _ROWS, _STREAM)))
-        width = 8 * self.target.vector_bytes
-        attributes = f'nounwind "min-legal-vector-width"="{width}" "prefer-vector-width"="{width}"'
-        return builder.finish(f"void @{ENTRY_POINT}({parameters}) {attributes}")
-
-    def _argument(self, array: Register, element: str, position: int) -> Register:
-        return self.builder.load(element, self.builder.advance(array, index(position), element))
+        return finished(builder, _STREAM, self.target)
 
     def _row(self, bases: list[Register]) -> None:
         """One or two stretches of columns: those before the first aligned output address, and the rest."""
@@ -91,9 +98,9 @@ class _LoopNest:
         builder.start(stretch)
         start, end = builder.phi(index(0), before), builder.phi(first_end, before)
         self._stretch(bases, start, end, invariants)
-        stretch_done = builder.branch(builder.compare("ult", end, _COLUMNS), stretch, row_done)
+        stretch_done = builder.branch(builder.compare("ult", end, COLUMNS), stretch, row_done)
         builder.feed(start, end, stretch_done)
-        builder.feed(end, _COLUMNS, stretch_done)
+        builder.feed(end, COLUMNS, stretch_done)
         builder.start(row_done)
 
     def _invariants(self, bases: list[Register]) -> dict[int, Register]:
@@ -113,16 +120,16 @@ class _LoopNest:
 
     def _first_stretch_end(self, output: Register) -> Register:
         if not self.can_align:
-            return _COLUMNS
+            return COLUMNS
         builder, at = self.builder, self.outputs[-1]
         distance = builder.binary("sub", index(0), builder.convert("ptrtoint", output, "i64"))
         gap = builder.binary("and", distance, index(63))
         head = builder.binary("udiv", gap, index(self.dtypes[at].size))
-        head = builder.call("i64", "llvm.umin", head, _COLUMNS)
-        worthwhile = builder.binary("or", self.streaming, builder.compare("uge", _COLUMNS, index(_ALIGN_FROM)))
+        head = builder.call("i64", "llvm.umin", head, COLUMNS)
+        worthwhile = builder.binary("or", self.streaming, builder.compare("uge", COLUMNS, index(_ALIGN_FROM)))
         peel = builder.binary("and", worthwhile, builder.compare("ne", head, index(0)))
         self.stream_from = builder.select(self.streaming, head, index(-1))
-        return builder.select(peel, head, _COLUMNS)
+        return builder.select(peel, head, COLUMNS)
 
     def _stretch(self, bases: list[Register], start: Register, end: Register, invariants: dict[int, Register]) -> None:
         builder, graph = self.builder, self.graph
@@ -138,6 +145,8 @@ class _LoopNest:
             with builder.counting(first, last, self.lanes) as column:
                 remaining, slot = builder.binary("sub", end, column), builder.binary("sub", column, first)
                 whole = builder.compare("uge", remaining, index(self.lanes))
+                for at in (at for at in self.varying if self.accesses[at].is_ahead and not cut):
+                    self.ports[at].prefetch(self.ports[at].address(bases[at], column))
                 unread = [at for at in self.varying if at in needed and at not in buffers]
                 known = self._load({at: self.ports[at].address(bases[at], column) for at in unread}, whole, remaining)
                 known |= {at: builder.splat(scalar, self.lanes) for at, scalar in invariants.items()}

@@ -3,10 +3,12 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from uncann.backends.builder import NON_TEMPORAL, Builder, Register, index, vector_type
+from uncann.backends.builder import NON_TEMPORAL, Builder, Register, counted, index, vector_type
 from uncann.backends.lowering import element_type
 from uncann.backends.toolchain import Target
 from uncann.base.dtypes import BOOL, DType
+
+_LINE = 64
 
 
 class Step(StrEnum):
@@ -18,11 +20,18 @@ class Step(StrEnum):
     STRIDED = "strided"
 
 
+def step_of(stride: int, size: int, is_input: bool) -> Step:
+    if is_input and stride in (0, 2 * size):
+        return Step.ALTERNATE if stride else Step.UNIFORM
+    return Step.CONTIGUOUS if stride == size else Step.STRIDED
+
+
 class Access(NamedTuple):
     """All that compiled code knows about an operand's layout."""
 
     step: Step
     byte_swapped: bool = False
+    is_ahead: bool = False  # an input that the graph does not read: it is only fetched, for a later loop
 
 
 class Port:
@@ -36,7 +45,8 @@ class Port:
         self._vector = vector_type(self._element, lanes)
         self._contiguous = access.step is Step.CONTIGUOUS
         self._stride = index(dtype.size) if self._contiguous else stride
-        has_masks = target.simd == "AVX-512" or (target.simd == "AVX2" and dtype.size >= 4)
+        self._has_mask_registers = target.simd == "AVX-512"
+        has_masks = self._has_mask_registers or (target.simd == "AVX2" and dtype.size >= 4)
         self._masked = self._contiguous and has_masks
         self.alignment = min(target.vector_bytes, lanes * dtype.size)
 
@@ -64,13 +74,19 @@ class Port:
             address = builder.advance(address, self._stride)
         return vector
 
+    def prefetch(self, address: Register) -> None:
+        builder = self._builder
+        for offset in range(0, self._lanes * self._dtype.size, _LINE):
+            flags = (Register("i32", flag) for flag in "021")  # to be read, into the second cache, as data
+            builder.call("void", "llvm.prefetch", builder.advance(address, index(offset)), *flags)
+
     def load_first(self, address: Register, count: Register) -> Register:
         """Load `count` lanes. The rest hold an everyday number, which sends no operator to a side path."""
         builder = self._builder
         filler = {"float": "1.0", "double": "1.0", "i16": "15360"}.get(self._element, "1")
         rest = Register(self._vector, f"splat ({self._element} {filler})")
         if self._masked:
-            return builder.call(self._vector, "llvm.masked.load", address, self._mask(count), rest)
+            return builder.call(self._vector, "llvm.masked.load", address, self.mask(count), rest)
         buffer = builder.scratch(self._vector)
         builder.store(rest, buffer)
         with builder.counting(index(0), count) as lane:
@@ -94,7 +110,7 @@ class Port:
     def store_first(self, vector: Register, address: Register, count: Register) -> None:
         builder = self._builder
         if self._masked:
-            builder.call("void", "llvm.masked.store", vector, address, self._mask(count))
+            builder.call("void", "llvm.masked.store", vector, address, self.mask(count))
             return
         buffer = builder.scratch(self._vector)
         builder.store(vector, buffer)
@@ -118,8 +134,14 @@ class Port:
         swapped = builder.call(integers, "llvm.bswap", builder.convert("bitcast", vector, integers))
         return builder.convert("bitcast", swapped, self._vector)
 
-    def _mask(self, count: Register) -> Register:
+    def mask(self, count: Register) -> Register:
+        """Of the first `count` lanes."""
         builder = self._builder
+        if not self._has_mask_registers:  # LLVM would unpack an integer one bit at a time
+            limit = builder.splat(builder.convert("trunc", count, width := f"i{self._dtype.bits}"), self._lanes)
+            return builder.value(
+                vector_type("i1", self._lanes), f"icmp sgt {limit}, {counted(width, self._lanes).name}"
+            )
         bits = builder.binary("sub", builder.binary("shl", index(1), count), index(1))
         bits = builder.convert("trunc", bits, f"i{self._lanes}")
         return builder.convert("bitcast", bits, vector_type("i1", self._lanes))

@@ -13,17 +13,22 @@
 #define KEY_WORDS (2 + MAX_OPERANDS * (2 + 2 * MAX_VIEW_RANK))
 
 typedef struct {
-    PyObject_HEAD
+    int rank;
+    int64_t shape[MAX_VIEW_RANK], steps[MAX_VIEW_RANK]; /* in elements */
+} Layout;
+
+typedef struct {
+    PyObject_VAR_HEAD
     PyObject *key;       /* bytes */
     PyObject *modes;     /* a list of the objects whose addresses are in the key, so that they stay there */
-    PyObject *launch;    /* a Launch or a GpuLaunch */
+    PyObject *launch;    /* a Launch, a RowLaunch or a GpuLaunch */
     PyObject *allocators; /* a tuple, for a call without `out`: a NumPy dtype, or allocator(shape, steps) */
     PyObject *guards;    /* a tuple; the entry counts only while they hold */
     PyObject *constants; /* a tuple of 0-d arrays, which are read as parameters after the last one */
-    int inputs, outputs, is_single, rank;
-    int64_t shape[MAX_VIEW_RANK], steps[MAX_VIEW_RANK]; /* of the outputs, in elements */
+    int inputs, outputs, is_single;
     int64_t positions[MAX_OPERANDS]; /* the parameter behind each of the kernel's inputs */
     bool is_rearranged[MAX_OPERANDS]; /* by parameter: the kernel does not read it by its own strides */
+    Layout layouts[];                 /* of the outputs */
 } Entry;
 
 typedef struct {
@@ -77,6 +82,7 @@ static PyTypeObject EntryType = {
     PyVarObject_HEAD_INIT(NULL, 0)
     .tp_name = "uncann.backends._launcher.Entry",
     .tp_basicsize = sizeof(Entry),
+    .tp_itemsize = sizeof(Layout),
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC,
     .tp_traverse = entry_traverse,
     .tp_dealloc = entry_dealloc,
@@ -127,13 +133,13 @@ static bool same_shape(const View *first, const View *second) {
     return true;
 }
 
-/* An integer, or a short tuple of them, by value. Returns how many words that took, or 0. */
+/* An integer, or a short tuple or list of them, by value. Returns how many words that took, or 0. */
 static int read_mode(PyObject *object, int64_t *words) {
-    bool is_tuple = PyTuple_CheckExact(object);
-    Py_ssize_t count = is_tuple ? PyTuple_GET_SIZE(object) : 1;
+    bool is_tuple = PyTuple_Check(object) || PyList_CheckExact(object);
+    Py_ssize_t count = is_tuple ? PySequence_Fast_GET_SIZE(object) : 1;
     if (count > MAX_VIEW_RANK) return 0;
     for (int at = 0, overflow; at < count; at++) {
-        PyObject *item = is_tuple ? PyTuple_GET_ITEM(object, at) : object;
+        PyObject *item = is_tuple ? PySequence_Fast_GET_ITEM(object, at) : object;
         if (!PyLong_CheckExact(item)) return 0;
         words[1 + at] = PyLong_AsLongLongAndOverflow(item, &overflow);
         if (overflow) return 0;
@@ -216,14 +222,15 @@ static PyObject *tuple_of(const int64_t *integers, int count) {
 
 static PyObject *allocate(const Entry *entry, int output, const View *flat) {
     PyObject *allocator = PyTuple_GET_ITEM(entry->allocators, output);
-    int rank = flat ? flat->rank : entry->rank;
-    const int64_t *shape = flat ? flat->shape : entry->shape;
+    const Layout *layout = &entry->layouts[output];
+    int rank = flat ? flat->rank : layout->rank;
+    const int64_t *shape = flat ? flat->shape : layout->shape;
     if (!PyArray_DescrCheck(allocator))
         return PyObject_CallFunction(allocator, "NN", tuple_of(shape, rank),
-                                     flat ? Py_NewRef(Py_None) : tuple_of(entry->steps, rank));
+                                     flat ? Py_NewRef(Py_None) : tuple_of(layout->steps, rank));
     npy_intp strides[MAX_VIEW_RANK];
     for (int axis = 0; !flat && axis < rank; axis++)
-        strides[axis] = entry->steps[axis] * ((PyArray_Descr *)allocator)->elsize;
+        strides[axis] = layout->steps[axis] * ((PyArray_Descr *)allocator)->elsize;
     return new_result((PyArray_Descr *)allocator, rank, (const npy_intp *)shape, flat ? NULL : strides);
 }
 
@@ -275,6 +282,10 @@ static PyObject *run_entry(const Entry *entry, Call *call) {
         if (!gpu_launch_run((const GpuLaunch *)entry->launch, pointers)) Py_CLEAR(result);
         return result;
     }
+    if (Py_IS_TYPE(entry->launch, &RowLaunchType)) {
+        if (row_launch_run((const RowLaunch *)entry->launch, pointers) < 0) Py_CLEAR(result);
+        return result;
+    }
     int64_t length = call->flat ? 1 : -1;
     for (int axis = 0; call->flat && axis < call->flat->rank; axis++) length *= call->flat->shape[axis];
     launch_run((const Launch *)entry->launch, pointers, length);
@@ -308,11 +319,12 @@ static bool is_readable(const Call *call, int at) {
     return call->views[at].kind != VIEW_OTHER || PyBool_Check(call->objects[at]);
 }
 
-static int fill_entry(Entry *entry, const Call *call, PyObject *positions, PyObject *rearranged, PyObject *shape,
-                      PyObject *steps) {
-    bool is_on_gpu = Py_IS_TYPE(entry->launch, &GpuLaunchType);
-    if (!is_on_gpu && !Py_IS_TYPE(entry->launch, &LaunchType)) return 0;
-    int operands = is_on_gpu ? gpu_launch_operands((GpuLaunch *)entry->launch) : launch_operands((Launch *)entry->launch);
+static int fill_entry(Entry *entry, const Call *call, PyObject *positions, PyObject *rearranged, PyObject *layouts) {
+    bool is_loop = Py_IS_TYPE(entry->launch, &LaunchType);
+    int operands = is_loop                                    ? launch_operands((Launch *)entry->launch)
+                   : Py_IS_TYPE(entry->launch, &RowLaunchType) ? row_launch_operands((RowLaunch *)entry->launch)
+                   : Py_IS_TYPE(entry->launch, &GpuLaunchType) ? gpu_launch_operands((GpuLaunch *)entry->launch)
+                                                               : 0;
     int inputs = entry->inputs = operands - entry->outputs;
     if (inputs < 0 || call->count + entry->outputs > MAX_OPERANDS) return 0;
     if (read_integers(positions, entry->positions, inputs) < 0) return -1;
@@ -333,11 +345,16 @@ static int fill_entry(Entry *entry, const Call *call, PyObject *positions, PyObj
         if (call->out == Py_None ? PyTuple_GET_ITEM(entry->allocators, output) == Py_None
                                  : !is_readable(call, call->count + output))
             return 0;
-    if (PyTuple_GET_SIZE(shape) > MAX_VIEW_RANK) return 0;
-    if (call->flat && (is_on_gpu || launch_rank((Launch *)entry->launch) != 1)) return 0;
-    entry->rank = (int)PyTuple_GET_SIZE(shape);
-    if (read_integers(shape, entry->shape, entry->rank) < 0) return -1;
-    if (read_integers(steps, entry->steps, entry->rank) < 0) return -1;
+    if (call->flat && (!is_loop || launch_rank((Launch *)entry->launch) != 1)) return 0;
+    for (int output = 0; output < entry->outputs; output++) {
+        PyObject *shape, *steps;
+        Layout *layout = &entry->layouts[output];
+        if (!PyArg_ParseTuple(PyTuple_GET_ITEM(layouts, output), "O!O", &PyTuple_Type, &shape, &steps)) return -1;
+        if (PyTuple_GET_SIZE(shape) > MAX_VIEW_RANK) return 0;
+        layout->rank = (int)PyTuple_GET_SIZE(shape);
+        if (read_integers(shape, layout->shape, layout->rank) < 0) return -1;
+        if (read_integers(steps, layout->steps, layout->rank) < 0) return -1;
+    }
     if ((entry->modes = PyList_New(0)) == NULL) return -1;
     for (int at = 0; at < call->count; at++)
         if (call->views[at].kind == VIEW_OTHER && PyList_Append(entry->modes, call->objects[at]) < 0) return -1;
@@ -347,21 +364,22 @@ static int fill_entry(Entry *entry, const Call *call, PyObject *positions, PyObj
 
 static PyObject *remember(PyObject *self, PyObject *arguments) {
     Function *function = (Function *)self;
-    PyObject *bound, *out, *launch, *positions, *rearranged, *allocators, *shape, *steps, *guards, *constants;
+    PyObject *bound, *out, *launch, *positions, *rearranged, *allocators, *layouts, *guards, *constants;
     int is_single, needs_shapes;
-    if (!PyArg_ParseTuple(arguments, "O!OOOOO!O!OppO!O!", &PyTuple_Type, &bound, &out, &launch, &positions, &rearranged,
-                          &PyTuple_Type, &allocators, &PyTuple_Type, &shape, &steps, &is_single, &needs_shapes,
+    if (!PyArg_ParseTuple(arguments, "O!OOOOO!O!ppO!O!", &PyTuple_Type, &bound, &out, &launch, &positions, &rearranged,
+                          &PyTuple_Type, &allocators, &PyTuple_Type, &layouts, &is_single, &needs_shapes,
                           &PyTuple_Type, &guards, &PyTuple_Type, &constants))
         return NULL;
     Call call;
     call.count = function->parameters;
-    if (PyTuple_GET_SIZE(bound) != call.count) return PyErr_Format(PyExc_ValueError, "unbound arguments");
+    if (PyTuple_GET_SIZE(bound) != call.count || PyTuple_GET_SIZE(layouts) != PyTuple_GET_SIZE(allocators))
+        return PyErr_Format(PyExc_ValueError, "unbound arguments");
     for (int at = 0; at < call.count; at++) call.objects[at] = PyTuple_GET_ITEM(bound, at);
     spread_out(&call, out);
     function->keeps_shapes |= needs_shapes;
     make_key(function, &call);
 
-    Entry *entry = (Entry *)PyType_GenericAlloc(&EntryType, 0);
+    Entry *entry = (Entry *)PyType_GenericAlloc(&EntryType, PyTuple_GET_SIZE(layouts));
     if (entry == NULL) return NULL;
     entry->launch = Py_NewRef(launch);
     entry->guards = Py_NewRef(guards);
@@ -369,7 +387,7 @@ static PyObject *remember(PyObject *self, PyObject *arguments) {
     entry->allocators = Py_NewRef(allocators);
     entry->outputs = (int)PyTuple_GET_SIZE(allocators);
     entry->is_single = is_single;
-    int outcome = fill_entry(entry, &call, positions, rearranged, shape, steps);
+    int outcome = fill_entry(entry, &call, positions, rearranged, layouts);
     if (outcome > 0) {
         if (PyDict_GET_SIZE(function->entries) >= MAX_ENTRIES) PyDict_Clear(function->entries);
         outcome = PyDict_SetItem(function->entries, entry->key, (PyObject *)entry);

@@ -9,10 +9,6 @@
 #define TILES_PER_THREAD 16
 #define MOST_GROWTH 16
 
-/* See cpu/loops.py for the meaning of the arguments. */
-typedef void (*Kernel)(char *const *pointers, const int64_t *strides, int64_t columns, int64_t rows,
-                       int64_t stream);
-
 struct Launch {
     PyObject_VAR_HEAD
     Kernel kernel;
@@ -41,9 +37,6 @@ int thread_limit;
 
 int launch_operands(const Launch *launch) { return launch->operands; }
 int launch_rank(const Launch *launch) { return launch->rank; }
-
-static inline int64_t smaller(int64_t first, int64_t second) { return first < second ? first : second; }
-static inline int64_t pieces(int64_t length, int64_t piece) { return (length - 1) / piece + 1; }
 
 static __attribute__((noinline)) void run_transposed(const Run *run, char **pointers, int64_t columns, int64_t rows) {
     const Launch *launch = run->launch;
@@ -89,7 +82,7 @@ static __attribute__((noinline)) void run_folded(const Run *run, char **pointers
     launch->kernel(pointers, strides, columns * (rows % fold), 1, run->stream);
 }
 
-static void run_tile(const Job *job, int64_t tile) {
+static void run_tile(const Job *job, int64_t tile, int thread) {
     const Run *run = (const Run *)job;
     const Launch *launch = run->launch;
     int64_t column = tile % run->tiles_across * run->tile_columns;
@@ -248,11 +241,8 @@ static PyObject *run_at(PyObject *self, PyObject *arguments) {
     PyObject *addresses;
     long long length = -1;
     if (!PyArg_ParseTuple(arguments, "O|L", &addresses, &length)) return NULL;
-    int64_t integers[MAX_OPERANDS];
     char *pointers[MAX_OPERANDS];
-    if (read_integers(addresses, integers, launch->operands) < 0) return NULL;
-    for (int operand = 0; operand < launch->operands; operand++)
-        pointers[operand] = (char *)(intptr_t)integers[operand];
+    if (read_pointers(addresses, pointers, launch->operands) < 0) return NULL;
     launch_run(launch, pointers, length);
     Py_RETURN_NONE;
 }

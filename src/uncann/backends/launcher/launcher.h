@@ -19,6 +19,13 @@
 
 #define TRANSPOSED_BYTES 65536 /* of stack, for one tile of all the inputs that are transposed or repeated first */
 
+static inline int64_t smaller(int64_t first, int64_t second) { return first < second ? first : second; }
+static inline int64_t pieces(int64_t length, int64_t piece) { return (length - 1) / piece + 1; }
+
+/* See cpu/loops.py for the meaning of the arguments. */
+typedef void (*Kernel)(char *const *pointers, const int64_t *strides, int64_t columns, int64_t rows,
+                       int64_t stream);
+
 /* launch.c: a kernel and the loops around it. */
 
 typedef struct Launch Launch;
@@ -30,7 +37,17 @@ void launch_run(const Launch *launch, char *const *pointers, int64_t length);
 int launch_operands(const Launch *launch);
 int launch_rank(const Launch *launch);
 
-/* gpu.c: the same on a GPU. */
+/* rows.c: several kernels over tiles of rows. */
+
+typedef struct RowLaunch RowLaunch;
+extern PyTypeObject RowLaunchType;
+
+/* Returns 0, or -1 with an exception set. */
+int row_launch_run(const RowLaunch *launch, char *const *pointers);
+int row_launch_operands(const RowLaunch *launch);
+PyObject *row_movers(PyObject *module, PyObject *unused);
+
+/* gpu.c: a launch on a GPU. */
 
 #define GPU_ALIGNMENT 16
 
@@ -100,5 +117,6 @@ PyObject *set_access(PyObject *module, PyObject *arguments);
 
 /* Copies a tuple of exactly `count` integers. Returns 0, or -1 with an exception set. */
 int read_integers(PyObject *tuple, int64_t *integers, Py_ssize_t count);
+int read_pointers(PyObject *tuple, char **pointers, int count);
 
 #endif

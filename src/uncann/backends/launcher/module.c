@@ -15,6 +15,13 @@ int read_integers(PyObject *tuple, int64_t *integers, Py_ssize_t count) {
     return 0;
 }
 
+int read_pointers(PyObject *tuple, char **pointers, int count) {
+    int64_t integers[MAX_OPERANDS];
+    if (read_integers(tuple, integers, count) < 0) return -1;
+    for (int at = 0; at < count; at++) pointers[at] = (char *)(intptr_t)integers[at];
+    return 0;
+}
+
 static PyObject *set_threads(PyObject *module, PyObject *argument) {
     long count = PyLong_AsLong(argument);
     if (count == -1 && PyErr_Occurred()) return NULL;
@@ -37,6 +44,7 @@ static PyMethodDef functions[] = {
     {"fault_claimer", fault_claimer, METH_NOARGS, "The C function by which another handler offers a fault."},
     {"watch_range", watch_range, METH_VARARGS, "Watch so many bytes from an address; 0 ends the watch."},
     {"set_access", set_access, METH_VARARGS, "Open or close the pages of so many bytes from an address."},
+    {"row_movers", row_movers, METH_NOARGS, "The addresses of the kernels that gather and scatter a tile."},
     {"address_of", address_of, METH_O, "The address of an array's first element."},
     {"empty", empty, METH_VARARGS, "An array of a dtype, a shape and dense strides, perhaps in spare memory."},
     {"register_tensor_modes", register_tensor_modes, METH_VARARGS, "Before the types: when tensors need Python."},
@@ -54,6 +62,7 @@ PyMODINIT_FUNC PyInit__launcher(void) {
     PyObject *module = PyModule_Create(&definition);
     if (module != NULL &&
         (PyModule_AddType(module, &LaunchType) < 0 || PyModule_AddType(module, &ArrayFunctionType) < 0 ||
+         PyModule_AddType(module, &RowLaunchType) < 0 || PyModule_AddIntMacro(module, MAX_VIEW_RANK) < 0 ||
          PyModule_AddType(module, &GpuLaunchType) < 0 || PyModule_AddIntMacro(module, GPU_ALIGNMENT) < 0 ||
          PyModule_AddIntMacro(module, MAX_OPERANDS) < 0 || PyModule_AddIntMacro(module, MAX_THREADS) < 0 ||
          PyModule_AddIntMacro(module, TRANSPOSED_BYTES) < 0 || PyModule_AddIntMacro(module, GUARD_ENTRY) < 0 ||

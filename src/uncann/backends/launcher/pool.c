@@ -49,7 +49,7 @@ static void work(int own_seat) {
         Seat *seat = &pool.seats[(own_seat + turn) % threads];
         while (atomic_load_explicit(&seat->next_tile, memory_order_relaxed) < seat->end_tile) {
             int64_t tile = atomic_fetch_add_explicit(&seat->next_tile, 1, memory_order_relaxed);
-            if (tile < seat->end_tile) job->run_tile(job, tile);
+            if (tile < seat->end_tile) job->run_tile(job, tile, own_seat);
         }
     }
     leave_ieee_mode(mode);
@@ -164,7 +164,7 @@ static void collect(Seat *seat) {
 void pool_run(const Job *job, int threads) {
     if (threads <= 1 || atomic_exchange_explicit(&pool.taken, true, memory_order_acquire)) {
         FloatMode mode = enter_ieee_mode();
-        for (int64_t tile = 0; tile < job->tiles; tile++) job->run_tile(job, tile);
+        for (int64_t tile = 0; tile < job->tiles; tile++) job->run_tile(job, tile, 0);
         leave_ieee_mode(mode);
         finish_streaming_stores();
         return;

@@ -7,7 +7,7 @@
 #define MAX_THREADS 256
 
 typedef struct Job {
-    void (*run_tile)(const struct Job *job, int64_t tile);
+    void (*run_tile)(const struct Job *job, int64_t tile, int thread); /* the threads of a job count from 0 */
     int64_t tiles;
 } Job;
 

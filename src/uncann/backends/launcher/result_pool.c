@@ -5,7 +5,9 @@
 
 #include <stdlib.h>
 
-#define LEAST_BYTES (4 << 20) /* the C library keeps smaller blocks itself */
+#define LEAST_BYTES (4 << 20)   /* the C library keeps smaller blocks itself */
+#define ALIGNED_FROM (256 << 10) /* below it, changing the allocator costs more than aligned stores gain */
+#define LINE 64
 #define DEFAULT_MIB 256
 #define SLOTS 16
 
@@ -13,6 +15,18 @@ static struct { void *memory; size_t size; } spares[SLOTS]; /* the oldest first 
 static int count;
 static size_t kept, limit;
 static PyDataMemAllocator *usual;
+
+/* A block begins on a cache line, and the byte before it says how far that is from the usual allocator's. */
+static void *aligned(unsigned char *base) {
+    if (base == NULL) return NULL;
+    unsigned char *memory = base + LINE - (uintptr_t)base % LINE;
+    memory[-1] = (unsigned char)(memory - base);
+    return memory;
+}
+
+static unsigned char *base_of(unsigned char *memory) { return memory == NULL ? NULL : memory - memory[-1]; }
+static void *fresh(size_t size) { return aligned(usual->malloc(usual->ctx, size + LINE)); }
+static void give_back(void *memory, size_t size) { usual->free(usual->ctx, base_of(memory), size + LINE); }
 
 static void *take(int at) {
     void *memory = spares[at].memory;
@@ -23,7 +37,7 @@ static void *take(int at) {
 
 static void drop_oldest(void) {
     size_t size = spares[0].size;
-    usual->free(usual->ctx, take(0), size);
+    give_back(take(0), size);
 }
 
 static void *allocate(void *context, size_t size) {
@@ -31,24 +45,33 @@ static void *allocate(void *context, size_t size) {
         if (spares[at].size == size) return take(at);
     /* None fits, so they may be left from a part of the program that is over. */
     while (count > 0 && kept + size > limit) drop_oldest();
-    void *memory = usual->malloc(usual->ctx, size);
+    void *memory = fresh(size);
     while (memory == NULL && count > 0) {
         drop_oldest();
-        memory = usual->malloc(usual->ctx, size);
+        memory = fresh(size);
     }
     return memory;
 }
 
 static void release(void *context, void *memory, size_t size) {
-    if (memory == NULL || size < LEAST_BYTES || size > limit) return usual->free(usual->ctx, memory, size);
+    if (memory == NULL || size < LEAST_BYTES || size > limit) return give_back(memory, size);
     while (count == SLOTS || kept + size > limit) drop_oldest();
     spares[count].memory = memory;
     spares[count++].size = size;
     kept += size;
 }
 
-static void *allocate_zeros(void *context, size_t items, size_t size) { return usual->calloc(usual->ctx, items, size); }
-static void *resize(void *context, void *memory, size_t size) { return usual->realloc(usual->ctx, memory, size); }
+static void *allocate_zeros(void *context, size_t items, size_t size) {
+    return aligned(usual->calloc(usual->ctx, items * size + LINE, 1));
+}
+
+/* The distance from the base stays, so a block that has moved may no longer be aligned. */
+static void *resize(void *context, void *memory, size_t size) {
+    if (memory == NULL) return fresh(size);
+    size_t distance = ((unsigned char *)memory)[-1];
+    unsigned char *base = usual->realloc(usual->ctx, base_of(memory), size + LINE);
+    return base == NULL ? NULL : base + distance;
+}
 
 static PyObject *handler(void) {
     static PyDataMem_Handler ours = {"uncann", 1, {NULL, allocate, allocate_zeros, resize, release}};
@@ -69,7 +92,7 @@ PyObject *new_result(PyArray_Descr *dtype, int rank, const npy_intp *shape, cons
     double bytes = (double)dtype->elsize;
     for (int axis = 0; axis < rank; axis++) bytes *= (double)shape[axis];
     PyObject *earlier = NULL;
-    if (bytes >= LEAST_BYTES) {
+    if (bytes >= ALIGNED_FROM) {
         PyObject *current = PyDataMem_GetHandler();
         if (current == NULL) return NULL;
         bool is_usual = current == PyDataMem_DefaultHandler; /* a program's own allocator is left alone */

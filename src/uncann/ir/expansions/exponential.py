@@ -4,7 +4,7 @@ import math
 
 from uncann.base.dtypes import FLOAT32, FLOAT64
 from uncann.ir.expansions import coefficients
-from uncann.ir.expansions.floats import LN2, LOG2_E, Exponent
+from uncann.ir.expansions.floats import LN2, LOG2_E, Exponent, nearest_power
 from uncann.ir.pairs import LOG_OF_2, parts_of
 from uncann.ir.values import Op, Value, at_least, copy_sign, fma, is_nan, polynomial, rare, select
 
@@ -71,6 +71,20 @@ def logistic_for_16_bits(x: Value) -> Value:
     fraction = polynomial(fma(x, -LOG2_E, count.negated), (1.0, *coefficients.EXP2_FOR_16_BITS))
     # Far out, the logistic function is exp(x) or 1.
     return rare(_is_extreme(x), select(x > 0, 1, exp(x)), 1 / (1 + count.scale(fraction)))
+
+
+def raised_decay(x: Value) -> Value:
+    """exp(x) times a fixed power of two, for x <= 0 or NaN. It is a normal number, and so needs no unusual arm.
+
+    Below where exp(x) rounds to 0, it stays at a number that vanishes beside its value at 0. The bound is 3 ULP,
+    and |x| / 4 more from log2(e), which is less than the rounding of x has cost.
+    """
+    dtype = x.dtype
+    x, raised = at_least(x, {FLOAT32: -112.0, FLOAT64: -756.0}[dtype]), 2 * dtype.fraction_bits + 20
+    count, power = nearest_power(x, LOG2_E, raised)
+    terms = coefficients.EXP2_FOR_16_BITS if dtype is FLOAT32 else coefficients.EXP2[dtype]
+    remainder = fma(x, LOG2_E, -count)
+    return fma(polynomial(remainder, terms), remainder * power, power)
 
 
 def expm1(x: Value) -> Value:

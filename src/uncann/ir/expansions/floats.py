@@ -67,9 +67,9 @@ class Exponent(NamedTuple):
         return select(count > limit, math.inf, select(count < -limit, 0, product))
 
 
-def nearest_power(left: Value, right: Term) -> tuple[Value, Value]:
-    """The integer n nearest to `left * right`, and 2^n, which must be a normal number."""
-    biased = _rounder(left.dtype) + left.dtype.exponent_bias
+def nearest_power(left: Value, right: Term, raised: int = 0) -> tuple[Value, Value]:
+    """The integer n nearest to `left * right`, and 2^(n + raised), which must be a normal number."""
+    biased = _rounder(left.dtype) + left.dtype.exponent_bias + raised
     shifted = fma(left, right, biased)
     return shifted - biased, bitcast(bits_of(shifted) << left.dtype.fraction_bits, left.dtype)
 

@@ -1,0 +1,1 @@
+"""Functions of rows, as lists of passes."""
