@@ -13,7 +13,7 @@ from uncann.acl.values import SEQUENCES, scalars
 from uncann.base.dtypes import FLOAT64, DType
 from uncann.base.errors import UncannError
 from uncann.base.status import ACLNN_ERR_PARAM_NULLPTR
-from uncann.engine.aclnn_signatures import Parameter, Passed
+from uncann.engine.aclnn_signatures import LISTS, TENSORS, Parameter, Passed
 from uncann.ir.values import Number
 
 # A reader gets the parameter's name and its argument, and adds the tensors that it finds to a list.
@@ -49,6 +49,11 @@ def _scalar(name: str, handle: Any, found: Found) -> Hashable:
     return _keyed(*scalars.get(name, handle))
 
 
+def _scalars(name: str, handle: Any, found: Found) -> Hashable:
+    members = SEQUENCES["ScalarList"].get(name, handle)
+    return tuple(_scalar(f"{name}[{at}]", each, found) for at, each in enumerate(members))
+
+
 def _real(name: str, given: Any, wanted: str = "a real number") -> float:
     if not isinstance(given, int | float | np.floating | np.integer | np.bool_):
         raise UncannError(f"{name!r} is of type {type(given).__name__}; allowed: {wanted}")
@@ -64,15 +69,18 @@ def _text(name: str, given: Any, found: Found) -> str:
 
 
 _READERS: dict[Passed, Reader] = {
-    **dict.fromkeys((Passed.TENSOR, Passed.MASK, Passed.OUT, Passed.IN_PLACE), _tensor),
+    **dict.fromkeys(TENSORS, _tensor),
     Passed.UNUSED: _unused,
-    Passed.LIST: _list,
+    **dict.fromkeys(LISTS, _list),
     Passed.SCALAR: _scalar,
     Passed.AXES: lambda name, handle, found: SEQUENCES["IntArray"].get(name, handle),
+    Passed.BOOLS: lambda name, handle, found: SEQUENCES["BoolArray"].get(name, handle),
+    Passed.FLOATS: lambda name, handle, found: SEQUENCES["FloatArray"].get(name, handle),
+    Passed.SCALARS: _scalars,
     Passed.DTYPE: lambda name, given, found: member(name, given, aclDataType),
     Passed.TEXT: _text,
     Passed.BOOL: lambda name, given, found: bool(_real(name, given, "a bool")),
-    **dict.fromkeys((Passed.INT, Passed.INT64), lambda name, given, found: integer(name, given)),
+    **dict.fromkeys((Passed.INT8, Passed.INT, Passed.INT64), lambda name, given, found: integer(name, given)),
     Passed.FLOAT: lambda name, given, found: _keyed(ctypes.c_float(_real(name, given)).value),
     Passed.DOUBLE: lambda name, given, found: _keyed(_real(name, given)),
 }
@@ -84,7 +92,7 @@ def reader_for(parameter: Parameter) -> Reader:
     def read_optional(name: str, given: Any, found: Found) -> Hashable:
         if not is_null(given):
             return read(name, given, found)
-        found += [None] * (parameter.passed is Passed.TENSOR)
+        found += [None] * (parameter.passed in TENSORS)
         return None
 
     return read_optional if parameter.is_optional else read

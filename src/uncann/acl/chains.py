@@ -14,6 +14,33 @@ from uncann.engine.operands import Operand
 _ALIGNMENT = 512
 
 
+def lay_out(passes: Sequence[tuple[Sequence[Operand], int]]) -> tuple[dict[Storage, int], int]:
+    """Give each intermediate the first gap that is free for as long as it lives.
+
+    A pass is its operands and its bytes of scratch. Gives the offsets, and the workspace's size.
+    """
+    used = [[each.owner for each in views if isinstance(each.owner, Storage)] for views, _ in passes]
+    last_use = {storage: at for at, storages in enumerate(used) for storage in storages}
+    live: list[tuple[int, int, int]] = []  # the start, the stop and the last pass
+    offsets, stops = dict[Storage, int](), [0]
+
+    def place(size: int, until: int) -> int:
+        start = 0
+        for low, high, _ in sorted(live):
+            start = start if start + size <= low else max(start, high)
+        stops.append(start + align_up(size, _ALIGNMENT))
+        live.append((start, stops[-1], until))
+        return start
+
+    for at, (storages, (_, scratch)) in enumerate(zip(used, passes, strict=True)):
+        live[:] = [region for region in live if region[2] >= at]
+        for storage in storages:
+            if storage.is_intermediate and storage.size and storage not in offsets:
+                offsets[storage] = place(storage.size, last_use[storage])
+        place(scratch, at)
+    return offsets, max(stops)
+
+
 class Chain:
     def __init__(self, name: str) -> None:
         self.name, self.passes = name, list[Pass]()
@@ -27,25 +54,11 @@ class Chain:
         return list(dict.fromkeys(map(storage_of, views)))
 
     def lay_out(self) -> int:
-        """Give each intermediate the first gap that is free for as long as it lives. Gives the workspace's size."""
-        last_use = {storage_of(view): at for at, each in enumerate(self.passes) for view in (*each.reads, *each.writes)}
-        live: list[tuple[int, int, int]] = []  # the start, the stop and the last pass
-        self._offsets, self.workspace_size, self.is_empty = {}, 0, not self.passes
-
-        def place(size: int, until: int) -> int:
-            start = 0
-            for low, high, _ in sorted(live):
-                start = start if start + size <= low else max(start, high)
-            live.append((start, start + align_up(size, _ALIGNMENT), until))
-            self.workspace_size = max(self.workspace_size, live[-1][1])
-            return start
-
-        for at, each in enumerate(self.passes):
-            live[:] = [region for region in live if region[2] >= at]
-            for storage in map(storage_of, (*each.reads, *each.writes)):
-                if storage.is_intermediate and storage not in self._offsets:
-                    self._offsets[storage] = place(storage.size, last_use[storage])
-            place(each.scratch, at)
+        """Gives the workspace's size."""
+        self._offsets, self.workspace_size = lay_out(
+            [((*each.reads, *each.writes), each.scratch) for each in self.passes]
+        )
+        self.is_empty = not self.passes
         return self.workspace_size
 
     def add_parameter(self, name: str, storage: Storage | None, position: int) -> None:

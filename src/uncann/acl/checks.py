@@ -40,8 +40,7 @@ class Checked(NamedTuple):
 def check_call(operator: Operator, entry: EntryPoint, soc: Soc, described: Sequence[Any]) -> Checked:
     """From what arguments.py makes of each argument."""
     rules = entry.rules
-    if soc.family not in rules.families:
-        raise UncannError(f"not offered on {soc.name}; allowed: {', '.join(rules.families)} (set UNCANN_SOC)")
+    check_offered(rules, soc)
     slots: list[Slot | None] = []
     bound: list[Operand] = []
     arguments: list[Any] = []
@@ -68,12 +67,12 @@ def check_call(operator: Operator, entry: EntryPoint, soc: Soc, described: Seque
             arguments += operands
             bound += operands
         else:
-            arguments.append(_attribute(name, passed, given, taken, soc))
+            arguments.append(attribute_for(name, passed, given, taken, soc))
     if not outs:
         outs.append(tensor("selfRef", described[0], taken, 0, True))
     (out,) = outs
-    _check_values(entry, soc, described)
-    _check_agreement(bound + [out] * (not operator.is_predicate), rules)
+    check_values(entry, soc, described)
+    check_agreement(bound + [out] * (not operator.is_predicate), rules)
 
     function: ElementFunction = operator
     if entry.parameters[0].passed is Passed.LIST:
@@ -93,28 +92,36 @@ def check_call(operator: Operator, entry: EntryPoint, soc: Soc, described: Seque
 _folded = functools.cache(Folded)
 
 
+def check_offered(rules: Aclnn, soc: Soc) -> None:
+    if soc.family not in rules.families:
+        raise UncannError(f"not offered on {soc.name}; allowed: {', '.join(rules.families)} (set UNCANN_SOC)")
+
+
 def _out_dtypes(operator: Operator, rules: Aclnn, soc: Soc) -> tuple[DType, ...]:
     offered = rules.dtypes_on(soc.family, out=True)
     return (*offered, BOOL) if operator.is_predicate and BOOL not in offered else offered
 
 
-def _attribute(name: str, passed: Passed, given: Any, taken: Sequence[DType], soc: Soc) -> Any:
+def attribute_for(name: str, passed: Passed, given: Any, taken: Sequence[DType], soc: Soc) -> Any:
     if passed is Passed.DTYPE:
         if DTYPES.get(given) not in taken:
             raise UncannError(f"{name!r} is {given.name}; allowed on {soc.name}: {dtypes.listed(taken)}")
         return DTYPES[given]
+    if passed is Passed.SCALARS:
+        return tuple(from_number(f"{name}[{at}]", number_of(each)) for at, each in enumerate(given))
     if given is None or passed not in (Passed.SCALAR, Passed.FLOAT, Passed.DOUBLE):
         return given
     return from_number(name, number_of(given))
 
 
-def _check_values(entry: EntryPoint, soc: Soc, described: Sequence[Any]) -> None:
+def check_values(entry: EntryPoint, soc: Soc, described: Sequence[Any]) -> None:
     """The rules that only a few entry points have."""
     rules = entry.rules
     given = {each.name: value for each, value in zip(entry.parameters, described, strict=True) if value is not None}
     layouts = {name: each for name, each in given.items() if isinstance(each, Layout)}
-    for name in (name for name, _ in rules.own_dtypes if name not in layouts):
-        if (dtype := given[name][0]) not in (allowed := rules.dtypes_on(soc.family, name)):
+    for name in (each.name for each in entry.parameters if each.passed is Passed.SCALAR and each.name in given):
+        allowed = rules.dtypes_on(soc.family, name)
+        if name in dict(rules.own_dtypes) and (dtype := given[name][0]) not in allowed:
             raise UncannError(f"{name!r} has the dtype {dtype}; allowed on {soc.name}: {dtypes.listed(allowed)}")
     if rules.not_negative is not None:
         name, flag = rules.not_negative
@@ -163,7 +170,7 @@ def operand_for(
     return Operand(name, dtype, layout.shape, strides, layout.offset * dtype.size, None)
 
 
-def _check_agreement(operands: Sequence[Operand], rules: Aclnn) -> None:
+def check_agreement(operands: Sequence[Operand], rules: Aclnn) -> None:
     for first, other in itertools.product(operands[:1], operands[1:]):
         if not rules.mixed_dtypes and other.dtype is not first.dtype:
             raise UncannError(f"{other.name!r} is {other.dtype}; allowed: {first.dtype}, the dtype of {first.name!r}")

@@ -23,6 +23,8 @@ from uncann.diagnostics.findings import Rule, Severity
 from uncann.diagnostics.source_lines import locate
 from uncann.engine.operands import Operand
 
+# The least that a call asks for, so that its caller's workspace code runs, as it would on a card.
+WORKSPACE_SIZE = 512
 _COPY = "aclnnInplaceCopy"
 
 

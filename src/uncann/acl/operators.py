@@ -3,13 +3,15 @@
 import functools
 import inspect
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from uncann.acl import ordering, unwritten
 from uncann.acl.arguments import Found, reader_for
 from uncann.acl.calls import WrongCall, entry_point
 from uncann.acl.checks import check_call
-from uncann.acl.executors import Executor, executors, phase_two
+from uncann.acl.entries import ENTRIES
+from uncann.acl.entries.declaration import check_entry
+from uncann.acl.executors import WORKSPACE_SIZE, Call, Executor, executors, phase_two
 from uncann.acl.ordering import Stream, Use
 from uncann.acl.reads import Reads
 from uncann.base.socs import Soc
@@ -21,9 +23,6 @@ from uncann.engine.loops import Loop
 from uncann.engine.overlap import must_copy
 from uncann.engine.plans import Plan
 from uncann.ops import OPERATORS
-
-# Nothing is stored there. Asking for some makes a caller's workspace code run, as it would on a card.
-WORKSPACE_SIZE = 512
 
 phase_one_entry = entry_point(lambda status: (0, None, status), ACLNN_ERR_PARAM_INVALID)
 
@@ -69,14 +68,21 @@ class _BuiltIn:
         run(addresses)
 
 
-def _phase_one(operator: Operator, entry: EntryPoint) -> Callable[..., tuple[int, int | None, int]]:
+class _Declared(NamedTuple):
+    point: EntryPoint
+    summary: str | None
+    check: Callable[[Soc, Sequence[Hashable]], Call]
+    repeats_first: bool  # the first tensor has a slot as an input, and another as the output
+
+
+def _phase_one(declared: _Declared) -> Callable[..., tuple[int, int | None, int]]:
+    entry, is_in_place = declared.point, declared.repeats_first
     readers = [(parameter.name, reader_for(parameter)) for parameter in entry.parameters]
     signature = inspect.Signature([inspect.Parameter(name, inspect.Parameter.POSITIONAL_ONLY) for name, _ in readers])
-    is_in_place = entry.parameters[0].passed is Passed.IN_PLACE
 
     @functools.lru_cache(maxsize=1024)
-    def checked(soc: Soc, *described: Hashable) -> _BuiltIn:
-        return _BuiltIn(operator, entry, soc, described)
+    def checked(soc: Soc, *described: Hashable) -> Call:
+        return declared.check(soc, described)
 
     def check(*given: Any) -> tuple[int, int | None, int]:
         if len(given) != len(readers):
@@ -90,14 +96,28 @@ def _phase_one(operator: Operator, entry: EntryPoint) -> Callable[..., tuple[int
         return call.workspace_size, executors.add(Executor(call, found)), ACL_SUCCESS
 
     check.__name__ = check.__qualname__ = f"{entry.name}GetWorkspaceSize"
-    check.__doc__ = f"Check a call and return (workspaceSize, executor, status).\n\n{operator.body.__doc__}"
+    check.__doc__ = f"Check a call and return (workspaceSize, executor, status).\n\n{declared.summary}"
     vars(check)["__signature__"] = signature
     return phase_one_entry(check)
 
 
+_DECLARED = [
+    *(
+        _Declared(
+            point,
+            operator.body.__doc__,
+            functools.partial(_BuiltIn, operator, point),
+            point.parameters[0].passed is Passed.IN_PLACE,
+        )
+        for operator in OPERATORS.values()
+        for point in operator.entry_points
+    ),
+    *(
+        _Declared(each.point, each.body.__doc__, functools.partial(check_entry, each), False)
+        for each in ENTRIES.values()
+    ),
+]
+BUILT_IN = [each.point for each in _DECLARED]
 ENTRY_POINTS: dict[str, Callable[..., Any]] = {
-    function.__name__: function
-    for operator in OPERATORS.values()
-    for entry in operator.entry_points
-    for function in (_phase_one(operator, entry), phase_two(entry.name))
+    function.__name__: function for each in _DECLARED for function in (_phase_one(each), phase_two(each.point.name))
 }

@@ -16,17 +16,29 @@ class Passed(Enum):
     MASK = auto()  # a tensor of bool or uint8
     UNUSED = auto()  # a tensor that nothing looks at
     OUT = auto()
+    CONST_OUT = auto()  # which the header declares const
     IN_PLACE = auto()
-    LIST = auto()  # of tensors, which the operator folds
+    LIST = auto()  # of tensors, which an element-wise operator folds
+    OUT_LIST = auto()
+    CONST_OUT_LIST = auto()
     SCALAR = auto()
+    SCALARS = auto()
     AXES = auto()  # an array of integers
+    BOOLS = auto()
+    FLOATS = auto()
     DTYPE = auto()
     TEXT = auto()
     BOOL = auto()
+    INT8 = auto()
     INT = auto()
     INT64 = auto()
     FLOAT = auto()
     DOUBLE = auto()
+
+
+WRITTEN = (Passed.OUT, Passed.CONST_OUT, Passed.IN_PLACE, Passed.OUT_LIST, Passed.CONST_OUT_LIST)
+TENSORS = (Passed.TENSOR, Passed.MASK, Passed.UNUSED, Passed.OUT, Passed.CONST_OUT, Passed.IN_PLACE)
+LISTS = (Passed.LIST, Passed.OUT_LIST, Passed.CONST_OUT_LIST)
 
 
 class Parameter(NamedTuple):
@@ -39,7 +51,7 @@ class Aclnn(NamedTuple):
     """Entry points of an operator that accept the same dtypes.
 
     `calls` is like "[Inplace]Adds(self, scalar other); InplaceZero(selfRef)". The brackets give both forms, and `?`
-    marks what may be null. `out` is added at the end unless it is written. The parameters are the operator's
+    marks what may be null. `out` is added at the end unless an output is named. The parameters are the operator's
     leading ones, in order, or else `prepare` makes those from them.
     """
 
@@ -71,7 +83,7 @@ class Aclnn(NamedTuple):
             ]
             headers = tuple(f"aclnn_{stem}.h" for stem in stems)
             if not name.startswith("Inplace"):
-                out = [] if any(each.passed is Passed.OUT for each in parameters) else [Parameter("out", Passed.OUT)]
+                out = [] if any(each.passed in WRITTEN for each in parameters) else [Parameter("out", Passed.OUT)]
                 yield EntryPoint(f"aclnn{name}", (*parameters, *out), headers, self)
             if both or name.startswith("Inplace"):
                 in_place = (Parameter("selfRef", Passed.IN_PLACE), *parameters[1:])
@@ -87,5 +99,5 @@ class EntryPoint(NamedTuple):
 
 def _parameter(text: str) -> Parameter:
     kind, _, name = text.rpartition(" ")
-    passed = Passed.OUT if name == "out" else Passed[kind.upper() or "TENSOR"]
+    passed = Passed.OUT if text == "out" else Passed[kind.upper() or "TENSOR"]
     return Parameter(name.removesuffix("?"), passed, name.endswith("?"))

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
+from uncann.acl.operators import BUILT_IN
 from uncann.engine.aclnn_signatures import EntryPoint, Passed
-from uncann.ops import OPERATORS
 from uncann.sdk.codegen.prototypes import Prototype, parse_all, two_phases
 
 _BASE = """
@@ -177,9 +177,14 @@ _FIXED = {
 }
 
 _C_TYPES = {
-    **dict.fromkeys((Passed.TENSOR, Passed.MASK, Passed.UNUSED), "const aclTensor *"),
+    **dict.fromkeys((Passed.TENSOR, Passed.MASK, Passed.UNUSED, Passed.CONST_OUT), "const aclTensor *"),
     **dict.fromkeys((Passed.OUT, Passed.IN_PLACE), "aclTensor *"),
-    Passed.LIST: "const aclTensorList *",
+    **dict.fromkeys((Passed.LIST, Passed.CONST_OUT_LIST), "const aclTensorList *"),
+    Passed.OUT_LIST: "aclTensorList *",
+    Passed.SCALARS: "const aclScalarList *",
+    Passed.BOOLS: "const aclBoolArray *",
+    Passed.FLOATS: "const aclFloatArray *",
+    Passed.INT8: "int8_t ",
     Passed.SCALAR: "const aclScalar *",
     Passed.AXES: "const aclIntArray *",
     Passed.DTYPE: "aclDataType ",
@@ -198,18 +203,17 @@ def _declared(entry: EntryPoint) -> list[Prototype]:
 
 def of_operators(names: Collection[str]) -> list[Prototype]:
     """Both phases of the built-in operators whose phase two is among `names`."""
-    entries = (each for operator in OPERATORS.values() for each in operator.entry_points)
-    return [each for entry in entries if entry.name in names for each in _declared(entry)]
+    return [each for entry in BUILT_IN if entry.name in names for each in _declared(entry)]
 
 
 def operator_headers() -> set[str]:
-    return {header for operator in OPERATORS.values() for entry in operator.entry_points for header in entry.headers}
+    return {header for entry in BUILT_IN for header in entry.headers}
 
 
 def functions() -> dict[str, list[Prototype]]:
     """By header. An entry point may be in several."""
     by_header = {header: parse_all(text) for header, text in _FIXED.items()}
-    for entry in (each for operator in OPERATORS.values() for each in operator.entry_points):
+    for entry in BUILT_IN:
         declared = _declared(entry)
         for header in entry.headers:
             by_header.setdefault(f"aclnnop/{header}", []).extend(declared)

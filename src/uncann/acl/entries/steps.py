@@ -1,0 +1,135 @@
+"""What the body of an entry point can ask for.
+
+Operands are views: each one's `owner` is a Storage, and its `address` counts from the start of that.
+"""
+
+import ctypes
+import functools
+import math
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from uncann.acl.passes import Storage, dense_view
+from uncann.acl.reads import inputs_read
+from uncann.base.dtypes import DType, computed_in
+from uncann.base.errors import UncannValueError
+from uncann.base.socs import Soc
+from uncann.engine.declarations import Operator
+from uncann.engine.frames import Axes
+from uncann.engine.layout import broadcast_shape
+from uncann.engine.loops import Loop
+from uncann.engine.operands import Operand, Shape, from_number
+from uncann.engine.passes.rows import RowLoop
+from uncann.engine.plans import check_fit
+from uncann.engine.promotion import Rules
+from uncann.engine.views import through
+from uncann.interop.arrays import to_numpy_dtype
+from uncann.ir.graph import Graph, capture, new_input
+from uncann.ir.simplify import simplify
+from uncann.ir.values import Value, cast
+from uncann.ops import OPERATORS, ROW_OPERATORS
+
+
+class Runs(Protocol):
+    def run(self, addresses: tuple[int, ...], /) -> None: ...
+
+
+class Step(NamedTuple):
+    compile: Callable[[], Runs]  # called at the first launch
+    operands: Sequence[Operand]  # those whose addresses `run` takes
+    reads: Sequence[Operand]  # of which every element must have been written
+    writes: Sequence[Operand]
+
+
+def require_shape(operand: Operand, shape: Shape) -> None:
+    if operand.shape != shape:
+        raise UncannValueError(f"{operand.name!r} has shape {operand.shape}; allowed: {shape}")
+
+
+class Steps:
+    def __init__(self, soc: Soc) -> None:
+        self.soc, self.taken = soc, list[Step]()
+
+    def temporary(self, dtype: DType, shape: Shape) -> Operand:
+        """Contiguous, in the workspace."""
+        return dense_view("a temporary", dtype, shape, Storage(size=math.prod(shape) * dtype.size))
+
+    def add(self, step: Step) -> None:
+        if any(each.size for each in step.writes):
+            self.taken.append(step)
+
+    def apply(self, name: str, *given: Operand | Hashable, out: Operand | None = None) -> Operand:
+        """An operator of the library, with its leading arguments. Without `out`, the result is a temporary."""
+        operator: Operator = OPERATORS.get(name) or ROW_OPERATORS[name]
+        parameters = list(operator.signature.parameters.values())
+        arguments = [*given, *(each.default for each in parameters[len(given) :])]
+        for at, (each, usage) in enumerate(zip(arguments, operator.usages, strict=True)):
+            if isinstance(each, int | float) and not usage.is_mode:
+                arguments[at] = from_number(parameters[at].name, each)
+        trace = operator.trace(arguments, Rules.ACLNN)
+        views, rows = operator.frame(trace, arguments)
+        inputs = through(views, [each for each in arguments if isinstance(each, Operand)])
+        shape = broadcast_shape(inputs) if rows is None else rows.shape_of(0, broadcast_shape(inputs))
+        out = out or self.temporary(trace.dtypes[0], shape)
+        check_fit(trace.dtypes[0], shape, out)
+        lined_up = out if rows is None else rows.lined_up(0, out)
+        self._loop(trace.graph_for((out.dtype,)), inputs, [lined_up], None if rows is None else rows.axes)
+        return out
+
+    def compute(
+        self,
+        formula: Callable[..., Value | Sequence[Value]],
+        inputs: Sequence[Operand | None],
+        outs: Sequence[Operand | None],
+        axes: Axes | None = None,
+    ) -> None:
+        """One fused loop. `formula` gets a Value, never a 16-bit float, or None for each input, and gives one for each
+        of `outs`. With `axes` it may reduce over them, and an output with a value for each row has length 1 there.
+
+        The body must have checked the outputs' shapes.
+        """
+        stored = [None if each is None else new_input(each.dtype) for each in inputs]
+        results = formula(*(None if each is None else cast(each, computed_in(each.dtype)) for each in stored))
+        pairs = zip([results] if isinstance(results, Value) else results, outs, strict=True)
+        wanted = [(cast(value, out.dtype), out) for value, out in pairs if out is not None]
+        graph = simplify(capture([each for each in stored if each is not None], [value for value, _ in wanted]))
+        self._loop(graph, [each for each in inputs if each is not None], [out for _, out in wanted], axes)
+
+    def copy(self, source: Operand, out: Operand) -> None:
+        """It broadcasts and converts."""
+        if source.dtype is out.dtype:
+            self.add(Step(Loop.copying(source, out).compile, [source, out], [source], [out]))
+        else:
+            self.compute(lambda value: value, [source], [out])
+
+    def _loop(self, graph: Graph, inputs: Sequence[Operand], outs: Sequence[Operand], axes: Axes | None) -> None:
+        operands = [*inputs, *outs]
+        loop = Loop(graph, operands) if axes is None else RowLoop(graph, operands, axes)
+        self.add(Step(loop.compile, operands, [inputs[at] for at in inputs_read(graph)], outs))
+
+    def call(self, function: Callable[..., object], reads: Sequence[Operand], writes: Sequence[Operand]) -> None:
+        """`function(*reads, *writes)` on NumPy arrays, when the work runs. A Misuse from it is the device's fault."""
+        operands = [*reads, *writes]
+        self.add(Step(functools.partial(_InNumpy, function, operands), operands, reads, writes))
+
+
+class _InNumpy:
+    def __init__(self, function: Callable[..., object], operands: Sequence[Operand]) -> None:
+        self._function = function
+        self._layouts: list[tuple[Any, int, Operand]] = [
+            (ctypes.c_char * (each.size and each.bounds[1] - each.bounds[0]), each.address - each.bounds[0], each)
+            for each in operands
+        ]
+
+    def run(self, addresses: tuple[int, ...], /) -> None:
+        arrays: list[NDArray[Any]] = [
+            np.ndarray(view.shape, to_numpy_dtype(view.dtype), memory.from_address(at - back), back, view.strides)
+            if view.size
+            else np.empty(view.shape, to_numpy_dtype(view.dtype))
+            for (memory, back, view), at in zip(self._layouts, addresses, strict=True)
+        ]
+        with np.errstate(all="ignore"):
+            self._function(*arrays)
