@@ -1,4 +1,4 @@
-"""CANN's element-wise operators as fused SIMD code on the CPU.
+"""CANN's operators as fused SIMD code on the CPU.
 
 Each operator is a function here, under PyTorch's name; `uncann ops` lists them. The aclnn interface is in
 `uncann.acl`, and Ascend C in `uncann.ascendc`. Every other module is internal.

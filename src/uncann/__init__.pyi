@@ -41,8 +41,26 @@ def addcdiv(input: _Operand, tensor1: _Operand, tensor2: _Operand, *, value: _Op
 def addcmul(input: _Operand, tensor1: _Operand, tensor2: _Operand, *, value: _Operand = None, out: Any = None) -> Any:
     """`input + tensor1 * tensor2`, or `input + value * tensor1 * tensor2`."""
 
+def all(input: _Operand, dim: int | Sequence[int] | None = None, keepdim: bool = False, *, out: Any = None) -> Any:
+    """Whether no element over the axes `dim`, or over all, is zero."""
+
+def amax(input: _Operand, dim: int | Sequence[int] | None = None, keepdim: bool = False, *, out: Any = None) -> Any:
+    """The largest element over the axes `dim`, or over all. It is NaN if any element is."""
+
+def amin(input: _Operand, dim: int | Sequence[int] | None = None, keepdim: bool = False, *, out: Any = None) -> Any:
+    """The smallest element over the axes `dim`, or over all. It is NaN if any element is."""
+
 def angle(input: _Operand, *, out: Any = None) -> Any:
     """pi where `input` is negative, NaN where it is NaN, and 0 elsewhere."""
+
+def any(input: _Operand, dim: int | Sequence[int] | None = None, keepdim: bool = False, *, out: Any = None) -> Any:
+    """Whether an element over the axes `dim`, or over all, is not zero."""
+
+def argmax(input: _Operand, dim: int | None = None, keepdim: bool = False, *, out: Any = None) -> Any:
+    """The index of the first largest element, or of the first NaN. Without `dim`, it counts in row-major order."""
+
+def argmin(input: _Operand, dim: int | None = None, keepdim: bool = False, *, out: Any = None) -> Any:
+    """The index of the first smallest element, or of the first NaN. Without `dim`, it counts in row-major order."""
 
 def asin(input: _Operand, *, out: Any = None) -> Any:
     """The inverse sine; NaN outside -1 to 1."""
@@ -111,6 +129,9 @@ def cos(input: _Operand, *, out: Any = None) -> Any:
 
 def cosh(input: _Operand, *, out: Any = None) -> Any:
     """The hyperbolic cosine."""
+
+def cumsum(input: _Operand, dim: int, *, dtype: object | None = None, out: Any = None) -> Any:
+    """The running sum along `dim`. It is kept with twice the digits of the result."""
 
 def digamma(input: _Operand, *, out: Any = None) -> Any:
     """The derivative of `lgamma`; NaN at the negative integers. Terms cancel only for a negative `input`."""
@@ -240,6 +261,9 @@ def isneginf(input: _Operand, *, out: Any = None) -> Any:
 def isposinf(input: _Operand, *, out: Any = None) -> Any:
     """Whether `input` is inf."""
 
+def layer_norm(input: _Operand, normalized_shape: int | Sequence[int], weight: _Operand = None, bias: _Operand = None, eps: float = 1e-05, *, out: Any = None) -> Any:
+    """`(input - mean) / sqrt(var + eps) * weight + bias`, over the last axes, whose lengths are `normalized_shape`."""
+
 def le(input: _Operand, other: _Operand, *, out: Any = None) -> Any:
     """`input <= other`."""
 
@@ -270,6 +294,9 @@ def log2(input: _Operand, *, out: Any = None) -> Any:
 def log_sigmoid_backward(grad_output: _Operand, input: _Operand, *, out: Any = None) -> Any:
     """`grad_output * sigmoid(-input)`."""
 
+def log_softmax(input: _Operand, dim: int, dtype: object | None = None, *, out: Any = None) -> Any:
+    """The logarithm of `softmax`, which stays right where that underflows."""
+
 def logaddexp(input: _Operand, other: _Operand, *, out: Any = None) -> Any:
     """`log(exp(input) + exp(other))`, without overflow."""
 
@@ -297,6 +324,9 @@ def logit_backward(grad_output: _Operand, input: _Operand, eps: _Operand = None,
 def logsigmoid(input: _Operand, *, out: Any = None) -> Any:
     """`log(sigmoid(input))`, accurate in both tails."""
 
+def logsumexp(input: _Operand, dim: int | Sequence[int] | None, keepdim: bool = False, *, out: Any = None) -> Any:
+    """`log(sum(exp(input)))`, without overflow. It is -inf for an empty row, and for one of -inf."""
+
 def lt(input: _Operand, other: _Operand, *, out: Any = None) -> Any:
     """`input < other`."""
 
@@ -311,6 +341,9 @@ def max_n(tensors: Sequence[_Operand], *, out: Any = None) -> Any:
 
 def maximum(input: _Operand, other: _Operand, *, out: Any = None) -> Any:
     """The greater of the two, and NaN if either is."""
+
+def mean(input: _Operand, dim: int | Sequence[int] | None = None, keepdim: bool = False, *, dtype: object | None = None, out: Any = None) -> Any:
+    """The mean over the axes `dim`, or over all. It is NaN for an empty row."""
 
 def min_n(tensors: Sequence[_Operand], *, out: Any = None) -> Any:
     """The least of the arrays in a list, element by element, in one pass."""
@@ -336,6 +369,9 @@ def ne(input: _Operand, other: _Operand, *, out: Any = None) -> Any:
 def neg(input: _Operand, *, out: Any = None) -> Any:
     """`-input`."""
 
+def norm(input: _Operand, p: float | Literal['fro'] | None = 2, dim: int | Sequence[int] | None = None, keepdim: bool = False, *, dtype: object | None = None, out: Any = None) -> Any:
+    """The vector norm `sum(|input| ** p) ** (1 / p)`. `p` may be infinite, or 0 to count what is not zero."""
+
 def ones_like(input: _Operand, *, out: Any = None) -> Any:
     """Ones in the shape and dtype of `input`."""
 
@@ -350,6 +386,9 @@ def pow(input: _Operand, exponent: _Operand, *, out: Any = None) -> Any:
 def prelu(input: _Operand, weight: _Operand, *, out: Any = None) -> Any:
     """`leaky_relu` with a slope for each channel. A 1-d `weight` runs along axis 1, and any other broadcasts."""
 
+def prod(input: _Operand, dim: int | Sequence[int] | None = None, keepdim: bool = False, *, dtype: object | None = None, out: Any = None) -> Any:
+    """The product over the axes `dim`, or over all. Floats are multiplied in float64, and integers as int64."""
+
 def reciprocal(input: _Operand, *, out: Any = None) -> Any:
     """`1 / input`."""
 
@@ -358,6 +397,11 @@ def relu(input: _Operand, *, out: Any = None) -> Any:
 
 def remainder(input: _Operand, other: _Operand, *, out: Any = None) -> Any:
     """`input % other`: the remainder with the sign of `other`. As in PyTorch, a zero has the sign of `input`."""
+
+def rms_norm(input: _Operand, normalized_shape: int | Sequence[int], weight: _Operand = None, eps: float | None = None, *, out: Any = None) -> Any:
+    """`input / sqrt(mean(input ** 2) + eps) * weight`, over the last axes, whose lengths are `normalized_shape`.
+
+    By default `eps` is 2^-23, or 2^-52 in float64."""
 
 def round(input: _Operand, *, decimals: int = 0, out: Any = None) -> Any:
     """The nearest multiple of 10^-decimals, and the even one for an exact tie. Without `decimals` it is exact."""
@@ -409,6 +453,9 @@ def sinc(input: _Operand, *, out: Any = None) -> Any:
 def sinh(input: _Operand, *, out: Any = None) -> Any:
     """The hyperbolic sine."""
 
+def softmax(input: _Operand, dim: int, dtype: object | None = None, *, out: Any = None) -> Any:
+    """`exp(input) / sum(exp(input))` along `dim`. A row of -inf, or one with NaN or +inf, gives NaN."""
+
 def softplus(input: _Operand, beta: float = 1.0, threshold: _Operand = 20.0, *, out: Any = None) -> Any:
     """`log(1 + exp(beta * input)) / beta`, or `input` where that product is above `threshold`."""
 
@@ -430,8 +477,14 @@ def square(input: _Operand, *, out: Any = None) -> Any:
 def squared_relu(input: _Operand, *, out: Any = None) -> Any:
     """`relu(input) ** 2`."""
 
+def std(input: _Operand, dim: int | Sequence[int] | None = None, unbiased: bool | None = None, keepdim: bool = False, *, correction: float | None = None, out: Any = None) -> Any:
+    """The square root of `var`."""
+
 def sub(input: _Operand, other: _Operand, *, alpha: _Operand = None, out: Any = None) -> Any:
     """`input - other`, or `input - alpha * other` with one rounding."""
+
+def sum(input: _Operand, dim: int | Sequence[int] | None = None, keepdim: bool = False, *, dtype: object | None = None, out: Any = None) -> Any:
+    """The sum over the axes `dim`, or over all. Integers and bool are summed as int64."""
 
 def swish(input: _Operand, beta: float | None = None, *, out: Any = None) -> Any:
     """`input * sigmoid(beta * input)`; without `beta` it is `silu`."""
@@ -459,6 +512,9 @@ def true_divide(input: _Operand, other: _Operand, *, out: Any = None) -> Any:
 
 def trunc(input: _Operand, *, out: Any = None) -> Any:
     """`input` without its fraction."""
+
+def var(input: _Operand, dim: int | Sequence[int] | None = None, unbiased: bool | None = None, keepdim: bool = False, *, correction: float | None = None, out: Any = None) -> Any:
+    """The sum of the squared distances from the mean, divided by the count less `correction`, which is 1 by default."""
 
 def where(condition: _Operand, input: _Operand, other: _Operand, *, out: Any = None) -> Any:
     """`input` where `condition` is true, and `other` elsewhere."""

@@ -2,7 +2,7 @@ from typer.testing import CliRunner
 
 import uncann as uc
 from uncann.cli import app
-from uncann.ops import OPERATORS
+from uncann.ops import OPERATORS, ROW_OPERATORS
 
 
 def run(*arguments, **environment):
@@ -13,7 +13,8 @@ def run(*arguments, **environment):
 def test_ops_lists_every_operator_with_its_dtypes():
     status, rows = run("ops")
     assert status == 0
-    assert set(OPERATORS) <= set(rows)
+    assert {*OPERATORS, *ROW_OPERATORS} <= set(rows)
+    assert rows["mean"].split()[1:5] == ["float", "1", "+", "d"]
     assert "aclnnPow2" in rows["pow"]
     assert rows["square"].rstrip().endswith("(assumed)")
     assert rows["heaviside"].rstrip().endswith("float16, bfloat16, float32")

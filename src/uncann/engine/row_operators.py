@@ -27,14 +27,22 @@ class Gives(Enum):
 
 
 class Bound(NamedTuple):
-    """The error in float32 or float64 is at most `fixed + for_each_addition * the tree's depth` units."""
+    """The error in float32 or float64 is at most `fixed + for_each_addition * the tree's depth` ULP of `unit`.
+
+    A 16-bit result has the error of float32, and then that of its own rounding.
+    """
 
     fixed: float
     for_each_addition: float
-    unit: str  # the last place of what
+    unit: str  # in words, as in "the result"
 
     def __call__(self, length: int) -> float:
         return self.fixed + self.for_each_addition * tree_depth(length)
+
+    def __str__(self) -> str:
+        growth = "d" if self.for_each_addition == 1 else f"{self.for_each_addition:g} d"
+        terms = (f"{self.fixed:g}" if self.fixed else "", growth if self.for_each_addition else "")
+        return " + ".join(filter(None, terms)) or "0"
 
 
 def _trailing(shape: Shape, *rest: Any) -> Axes:

@@ -21,13 +21,13 @@ def _shares(input: Value) -> Value:
     return weight * (1 / total(weight))
 
 
-@row_operator(Gives.SAME, Bound(8, 1, "the result, and 1.25 more for each 1 below the largest element"), accepts=FLOATS)
+@row_operator(Gives.SAME, Bound(10, 1.5, "the result times 1 + (amax(input) - input) / 8"), accepts=FLOATS)
 def softmax(input: Value, dim: int, dtype: DType | None = None) -> Value:
     """`exp(input) / sum(exp(input))` along `dim`. A row of -inf, or one with NaN or +inf, gives NaN."""
     return _shares(input)
 
 
-@row_operator(Gives.SAME, Bound(4, 2, "the result, or of 1 if that is larger"), accepts=FLOATS)
+@row_operator(Gives.SAME, Bound(6, 1.5, "the larger of 1 and |result|"), accepts=FLOATS)
 def log_softmax(input: Value, dim: int, dtype: DType | None = None) -> Value:
     """The logarithm of `softmax`, which stays right where that underflows."""
     distance = input - reduce(Combiner.LARGEST, input)
@@ -91,7 +91,7 @@ def affine(value: Value, weight: Value | None, bias: Value | None) -> Value:
     return value * weight if bias is None else fma(value, weight, bias)
 
 
-@row_operator(Gives.SAME, Bound(8, 6, "the largest of the result, the weight and the bias"), accepts=FLOATS)
+@row_operator(Gives.SAME, Bound(6, 6.25, "|result - bias| + |weight| + |bias|"), accepts=FLOATS)
 def layer_norm(
     input: Value,
     normalized_shape: Lengths,
@@ -103,7 +103,7 @@ def layer_norm(
     return affine(standardized(input, eps), weight, bias)
 
 
-@row_operator(Gives.SAME, Bound(4, 0.5, "the result"), accepts=FLOATS)
+@row_operator(Gives.SAME, Bound(7, 0.5, "the result"), accepts=FLOATS)
 def rms_norm(input: Value, normalized_shape: Lengths, weight: Value | None = None, eps: Tolerance = None) -> Value:
     """`input / sqrt(mean(input ** 2) + eps) * weight`, over the last axes, whose lengths are `normalized_shape`.
 

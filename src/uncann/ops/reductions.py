@@ -28,7 +28,7 @@ def mean(input: Value, dim: Dims = None, keepdim: bool = False, *, dtype: DType 
     return average(input)
 
 
-@row_operator(Gives.TOTAL, Bound(1, 0, "the result; in float64, that for each factor"))
+@row_operator(Gives.TOTAL, Bound(1, 0, "the result, in float64 times the count"))
 def prod(input: Value, dim: Dims = None, keepdim: bool = False, *, dtype: DType | None = None) -> Value:
     """The product over the axes `dim`, or over all. Floats are multiplied in float64, and integers as int64."""
     return cast(reduce(Combiner.PRODUCT, cast(input, FLOAT64) if input.dtype.is_float else input), input.dtype)
@@ -89,7 +89,7 @@ def _root(square: Value) -> Value:
     return select(square == 0, 0, sqrt(square))
 
 
-@row_operator(Gives.SAME, Bound(4, 3, "the result"), accepts=FLOATS)
+@row_operator(Gives.SAME, Bound(6, 2, "the result"), accepts=FLOATS)
 def var(
     input: Value, dim: Dims = None, unbiased: bool | None = None, keepdim: bool = False, *, correction: Precise = None
 ) -> Value:
@@ -97,7 +97,7 @@ def var(
     return cast(_variance(input, unbiased, correction), input.dtype)
 
 
-@row_operator(Gives.SAME, Bound(3, 1.5, "the result"), accepts=FLOATS)
+@row_operator(Gives.SAME, Bound(4, 1, "the result"), accepts=FLOATS)
 def std(
     input: Value, dim: Dims = None, unbiased: bool | None = None, keepdim: bool = False, *, correction: Precise = None
 ) -> Value:
@@ -107,7 +107,7 @@ def std(
 
 @row_operator(
     Gives.SAME,
-    Bound(4, 1, "the result; in float64, divided by |p| if that is below 1"),
+    Bound(4, 1, "the result, in float64 divided by |p| if that is below 1"),
     accepts=FLOATS,
     special={"p": (-math.inf, 0, 1, 2, math.inf)},
 )
@@ -130,7 +130,7 @@ def norm(input: Value, p: Order = 2, dim: Dims = None, keepdim: bool = False, *,
     return cast(select((powers == 0) & (p > 0), 0, f.power(powers, 1 / p) * scale), input.dtype)
 
 
-@row_operator(Gives.FLOAT, Bound(4, 1, "the largest of 1, the result and the largest element"))
+@row_operator(Gives.FLOAT, Bound(6, 1.5, "the largest of 1, |result| and |amax(input)|"))
 def logsumexp(input: Value, dim: Dims, keepdim: bool = False) -> Value:
     """`log(sum(exp(input)))`, without overflow. It is -inf for an empty row, and for one of -inf."""
     largest = reduce(Combiner.LARGEST, input)
