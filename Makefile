@@ -36,6 +36,7 @@ bench: .venv/with-bench torch
 	$(BIN)/python -m benchmarks.sharing
 	$(BIN)/python -m benchmarks.catalogue
 	$(BIN)/python -m benchmarks.fusion
+	$(BIN)/python -m benchmarks.rows
 	$(BIN)/python -m benchmarks.model
 	$(BIN)/python -m benchmarks.estimates
 	$(BIN)/python -m benchmarks.replay
