@@ -24,7 +24,9 @@ def tensor_list(card, arrays):
 def run(card, name, arguments, like):
     """Lists of arrays are made tensor lists. An argument "out" stands for the output, which starts as `like`."""
     out, tensors = tensor_list(card, like)
-    given = [tensor_list(card, each)[0] if isinstance(each, list) else out if each is OUT else each for each in arguments]
+    given = [
+        tensor_list(card, each)[0] if isinstance(each, list) else out if each is OUT else each for each in arguments
+    ]
     card.launch(name, *given, out)
     assert acl.aclrtSynchronizeStream(card.stream) == 0
     return [card.download(card.addresses[t], a) if a.size else a for t, a in zip(tensors, like, strict=True)]
@@ -40,7 +42,9 @@ def scalar(value):
 def in_torch(name, operands):
     function = re.sub("(List|Scalar).*", "", name.removeprefix("Foreach")).lower()
     if function in ("add", "sub", "addcmul", "addcdiv") and len(operands) > 2:
-        return getattr(torch, function)(*operands[:-1], **{"value" if "addc" in function else "alpha": float(operands[-1])})
+        return getattr(torch, function)(
+            *operands[:-1], **{"value" if "addc" in function else "alpha": float(operands[-1])}
+        )
     return getattr(torch, {"copy": "clone"}.get(function, function))(*operands)
 
 
@@ -56,7 +60,9 @@ def test_it_is_the_function_for_each_tensor(card, findings, name):
         if passed.name == "TENSOR":
             arguments.append(np.float32(row if parameter == "scalars" else row[:1]))
         else:
-            arguments.append(scalar(row[0]) if passed.name == "SCALAR" else acl.aclCreateScalarList(list(map(scalar, row))))
+            arguments.append(
+                scalar(row[0]) if passed.name == "SCALAR" else acl.aclCreateScalarList(list(map(scalar, row)))
+            )
     results = run(card, name, arguments, [np.zeros(shape, np.float32) for shape in SHAPES])
     for result, *operands in zip(results, *columns, strict=True):
         expected = in_torch(name, [torch.tensor(each, dtype=torch.float64) for each in operands])
@@ -95,7 +101,10 @@ def test_other_dtypes(card):
     x = [np.float32([1, 3]).astype(BFLOAT16)]
     assert run(card, "ForeachMulScalar", [x, np.float32([1.5])], x)[0].tolist() == [1.5, 4.5]
     assert run(card, "ForeachCopy", [x], [np.float32([0, 0])])[0].tolist() == [1, 3]
-    assert run(card, "ForeachPowScalar", [[np.int32([2, -3])], np.int32([3])], [np.int32([0, 0])])[0].tolist() == [8, -27]
+    assert run(card, "ForeachPowScalar", [[np.int32([2, -3])], np.int32([3])], [np.int32([0, 0])])[0].tolist() == [
+        8,
+        -27,
+    ]
 
 
 def test_phase_one_refuses(card, monkeypatch):

@@ -9,8 +9,7 @@ from uncann.base.dtypes import ALL, BFLOAT16, FLOAT32, INT8, INT32, INT64, UINT6
 from uncann.base.errors import UncannValueError
 from uncann.engine.aclnn_signatures import LISTS, Aclnn, Parameter, Passed
 from uncann.engine.operands import Operand, from_number
-from uncann.ir.values import Value, cast, select
-from uncann.ops import OPERATORS
+from uncann.ir.values import Value, select
 from uncann.ops.registry import FROM_A2, UP_TO_FLOAT32
 from uncann.ops.rounding import ceil, floor, frac, round, trunc
 
@@ -34,7 +33,9 @@ _TERNARY = {
         "ScalarList": "scalars",
     }.items()
 }
-_FUNCTIONS = "abs acos asin atan cos cosh erf erfc exp expm1 log log10 log1p log2 reciprocal sigmoid sin sinh sqrt tan tanh"
+_FUNCTIONS = (
+    "abs acos asin atan cos cosh erf erfc exp expm1 log log10 log1p log2 reciprocal sigmoid sin sinh sqrt tan tanh"
+)
 _OPERATORS = (
     (_FUNCTIONS, UP_TO_FLOAT32, _UNARY),
     ("neg", _WITH_INT32, _UNARY),
@@ -47,7 +48,15 @@ _OPERATORS = (
     ("addcdiv", UP_TO_FLOAT32, _TERNARY),
     ("lerp", UP_TO_FLOAT32, {"List": "list x1, list x2, list weight", "Scalar": "list x1, list x2, scalar weight"}),
 )
-_IN_THE_MANUAL = ("AddScalar", "AddScalarList", "AddcmulScalar", "AddcmulScalarV2", "AddcmulScalarList", "RoundOffNumber", "RoundOffNumberV2")
+_IN_THE_MANUAL = (
+    "AddScalar",
+    "AddScalarList",
+    "AddcmulScalar",
+    "AddcmulScalarV2",
+    "AddcmulScalarList",
+    "RoundOffNumber",
+    "RoundOffNumberV2",
+)
 
 
 def _elements(tensor: Operand, count: int) -> list[Operand]:

@@ -19,7 +19,7 @@ from uncann.ir.reductions import average, total
 from uncann.ir.values import Value
 from uncann.ops import normalization
 from uncann.ops.normalization import affine, inverse_deviation, inverse_rms, scaled_by_rms, standardized
-from uncann.ops.registry import FROM_310P, FROM_A2, NOT_310B, UP_TO_FLOAT32, alike
+from uncann.ops.registry import FROM_310P, NOT_310B, UP_TO_FLOAT32, alike
 
 _Optional = Operand | None
 _IN_FLOAT32 = tuple((name, (FLOAT32,)) for name in ("rstd", "rstdOut", "meanOut", "dgammaOut"))
@@ -233,7 +233,9 @@ def rms_norm_grad(
         return (grad * weight - x * scale * average(grad * weight * (x * scale))) * scale
 
     steps.compute(of_input, [*inputs, gamma], [dx], axes)
-    steps.compute(lambda g, x, scale: total(g * (x * scale)), inputs, [lined_up(dgamma, x.shape, across, False)], across)
+    steps.compute(
+        lambda g, x, scale: total(g * (x * scale)), inputs, [lined_up(dgamma, x.shape, across, False)], across
+    )
 
 
 @entry(

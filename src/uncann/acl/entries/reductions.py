@@ -7,7 +7,6 @@ from uncann.acl.entries.declaration import entry
 from uncann.acl.entries.steps import Steps, require_shape
 from uncann.base.dtypes import (
     BOOL,
-    FLOAT32,
     FLOAT64,
     FLOATS,
     INT32,
@@ -27,7 +26,7 @@ from uncann.engine.operands import Operand, Shape, from_number
 from uncann.ir.reductions import average, total
 from uncann.ir.values import Value, cast, is_nan, select
 from uncann.ops import reductions
-from uncann.ops.registry import FROM_A2, NOT_310B, UP_TO_FLOAT32, USUAL, USUAL_NUMBERS
+from uncann.ops.registry import NOT_310B, UP_TO_FLOAT32, USUAL, USUAL_NUMBERS
 
 _Dims = tuple[int, ...] | None
 _INDICES = (INT32, INT64)

@@ -47,8 +47,7 @@ class Schedule:
             views = (
                 each
                 for each in step.reads
-                if each.size and each.owner not in written
-                if isinstance(each.owner, Storage)
+                if each.size and isinstance(each.owner, Storage) and each.owner not in written
             )
             self._reads += [(*place, each) for each in views if 0 <= (place := origin(each))[0] < len(used)]
             written.update(each.owner for each in step.writes)
