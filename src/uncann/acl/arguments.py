@@ -92,7 +92,7 @@ def reader_for(parameter: Parameter) -> Reader:
     def read_optional(name: str, given: Any, found: Found) -> Hashable:
         if not is_null(given):
             return read(name, given, found)
-        found += [None] * (parameter.passed in TENSORS)
+        found += [None] * (parameter.passed in TENSORS or parameter.passed in LISTS)
         return None
 
     return read_optional if parameter.is_optional else read

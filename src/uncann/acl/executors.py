@@ -36,6 +36,7 @@ class Slot(NamedTuple):
     is_dense: bool
     writes: bool
     parameter: int  # its position among the inputs and outputs, which a list's members share
+    is_in_place: bool = False  # an output that counts as an input too
 
     @classmethod
     def of(cls, operand: Operand, writes: bool, parameter: int) -> "Slot":
@@ -52,7 +53,7 @@ class Call(Protocol):
 
     @property
     def slots(self) -> Sequence[Slot | None]:
-        """None for an optional tensor that was left out."""
+        """None for an optional input that was left out."""
 
     def submit(self, stream: Stream, uses: Sequence[Use]) -> None:
         """`uses` has one for each slot that has bytes, and then the workspace's if there is one."""
@@ -108,7 +109,7 @@ def _submit(planned: Executor, stream: Stream, workspace: list[Use]) -> None:
     for slot, tensor in zip(planned.call.slots, planned.tensors, strict=True):
         if slot is None or tensor is None:
             continue
-        (operand, stop, is_dense, writes, _), address = slot, tensor.address
+        (operand, stop, is_dense, writes, _, _), address = slot, tensor.address
         if not stop:
             continue
         if not address:
@@ -169,8 +170,11 @@ def aclDestroyAclOpExecutor(executor: int | None) -> int:
 
 
 def _positions(planned: Executor, writes: bool | None) -> list[int]:
-    # Only inputs are optional.
-    return [at for at, slot in enumerate(planned.call.slots) if writes in (None, slot is not None and slot.writes)]
+    slots = list(enumerate(planned.call.slots))
+    in_place = [at for at, slot in slots if slot is not None and slot.is_in_place]
+    if writes is None:
+        return [*range(len(slots)), *in_place]
+    return [at for at, slot in slots if at in in_place or writes == (slot is not None and slot.writes)]
 
 
 def _chosen(name: str, index: int, choices: Sequence[int]) -> int:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from uncann.acl import ordering, unwritten
 from uncann.acl.arguments import Found, reader_for
-from uncann.acl.calls import WrongCall, entry_point
+from uncann.acl.calls import Misuse, WrongCall, entry_point
 from uncann.acl.checks import check_call
 from uncann.acl.entries import ENTRIES
 from uncann.acl.entries.declaration import check_entry
@@ -17,7 +17,8 @@ from uncann.acl.reads import Reads
 from uncann.base.socs import Soc
 from uncann.base.status import ACL_SUCCESS, ACLNN_ERR_PARAM_INVALID
 from uncann.diagnostics import settings
-from uncann.engine.aclnn_signatures import EntryPoint, Passed
+from uncann.diagnostics.findings import Rule
+from uncann.engine.aclnn_signatures import Aclnn, EntryPoint, Passed
 from uncann.engine.declarations import Operator
 from uncann.engine.loops import Loop
 from uncann.engine.overlap import must_copy
@@ -118,6 +119,21 @@ _DECLARED = [
     ),
 ]
 BUILT_IN = [each.point for each in _DECLARED]
+
+
+def _refuse(soc: Soc, described: Sequence[Hashable]) -> Call:
+    raise Misuse(Rule.UNSUPPORTED, "uncann declares this operator so that programs link, and does not implement it")
+
+
+NOT_BUILT = list(
+    Aclnn(
+        "GroupedMatmulV3(list x, list weight, list biasOptional?, list scaleOptional?, list offsetOptional?, "
+        "list antiquantScaleOptional?, list antiquantOffsetOptional?, groupListOptional?, int64 splitItem, "
+        "int64 groupType, const_out_list y)",
+        (),
+    ).entry_points()
+)
+_DECLARED += [_Declared(point, "Not implemented: every call fails.", _refuse, False) for point in NOT_BUILT]
 ENTRY_POINTS: dict[str, Callable[..., Any]] = {
     function.__name__: function for each in _DECLARED for function in (_phase_one(each), phase_two(each.point.name))
 }

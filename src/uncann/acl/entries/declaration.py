@@ -11,6 +11,7 @@ from uncann.acl.entries.steps import Steps
 from uncann.acl.executors import Slot
 from uncann.acl.passes import Storage
 from uncann.acl.tensors import Layout
+from uncann.base.dtypes import UINT8
 from uncann.base.socs import Soc
 from uncann.engine.aclnn_signatures import LISTS, TENSORS, WRITTEN, Aclnn, EntryPoint, Passed
 from uncann.engine.operands import Operand
@@ -55,8 +56,9 @@ def check_entry(declared: Entry, soc: Soc, described: Sequence[Hashable]) -> Sch
     point, rules = declared.point, declared.point.rules
     check_offered(rules, soc)
     check_values(point, soc, described)
-    slots: list[tuple[Slot, Storage] | None] = []
+    slots: list[tuple[Slot, Storage]] = []
     alike: list[Operand] = []
+    steps = Steps(soc)
 
     def tensor(name: str, layout: Layout, position: int) -> Operand:
         parameter = point.parameters[position]
@@ -65,7 +67,9 @@ def check_entry(declared: Entry, soc: Soc, described: Sequence[Hashable]) -> Sch
         operand = operand_for(name, layout, rules.dtypes_on(soc.family, parameter.name, out=writes), soc, formats)
         if writes:
             refuse_overlap_with_itself(operand)
-        slots.append((Slot.of(operand, writes, position), storage := Storage()))
+        slot = Slot.of(operand, writes, position)._replace(is_in_place=parameter.passed is Passed.IN_PLACE)
+        slots.append((slot, storage := Storage()))
+        steps.formats[name] = layout.format
         if parameter.name not in dict(rules.own_dtypes) and not (writes and rules.out_dtypes):
             alike.append(operand)
         return operand._replace(owner=storage)
@@ -74,7 +78,9 @@ def check_entry(declared: Entry, soc: Soc, described: Sequence[Hashable]) -> Sch
     given: Any
     for position, ((name, passed, _), given) in enumerate(zip(point.parameters, described, strict=True)):
         if given is None or passed is Passed.UNUSED:
-            slots += [None] * (passed in TENSORS)
+            if passed in TENSORS or passed in LISTS:  # it keeps its number among the inputs or the outputs
+                absent = Operand(name, UINT8, (0,), (1,), 0, None)
+                slots.append((Slot.of(absent, passed in WRITTEN, position), Storage()))
             arguments.append(None)
         elif passed in TENSORS:
             arguments.append(tensor(name, given, position))
@@ -85,5 +91,5 @@ def check_entry(declared: Entry, soc: Soc, described: Sequence[Hashable]) -> Sch
         else:
             arguments.append(attribute_for(name, passed, given, rules.dtypes_on(soc.family, out=True), soc))
     check_agreement(alike, rules)
-    declared.body(steps := Steps(soc), *arguments)
+    declared.body(steps, *arguments)
     return Schedule(point.name, steps.taken, slots)

@@ -1,21 +1,27 @@
 """Phase two of an entry point that is a list of steps."""
 
 import ctypes
+import dataclasses
 import functools
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
 
-from uncann.acl import calls, ordering, unwritten
+from uncann.acl import access, calls, ordering, unwritten
 from uncann.acl.calls import Misuse, report
 from uncann.acl.chains import lay_out
-from uncann.acl.entries.steps import Runs, Step
+from uncann.acl.entries.steps import Caution, InNumpy, Part, Runs, Step
 from uncann.acl.executors import WORKSPACE_SIZE, Slot
 from uncann.acl.ordering import Stream, Use
 from uncann.acl.passes import Storage
-from uncann.acl.written import lanes
-from uncann.base.status import ACL_ERROR_RT_VECTOR_CORE_EXCEPTION
-from uncann.diagnostics.findings import Severity
+from uncann.acl.written import Mask, lanes
+from uncann.base.status import (
+    ACL_ERROR_INTERNAL_ERROR,
+    ACL_ERROR_RT_MEMORY_ALLOCATION,
+    ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
+)
+from uncann.diagnostics.findings import Rule, Severity
 from uncann.diagnostics.source_lines import Place
 from uncann.engine.operands import Operand
 
@@ -23,40 +29,54 @@ from uncann.engine.operands import Operand
 class Schedule:
     """A checked call. It holds no address, so executors can share it."""
 
-    def __init__(self, name: str, steps: Sequence[Step], slots: Sequence[tuple[Slot, Storage] | None]) -> None:
+    def __init__(self, name: str, steps: Sequence[Step], slots: Sequence[tuple[Slot, Storage]]) -> None:
         self.name, self._steps, self.is_empty = name, steps, not steps
-        self.slots = [each and each[0] for each in slots]
-        used = [each for each in slots if each and each[0].stop]
+        self.slots = [slot for slot, _ in slots]
+        used = [each for each in slots if each[0].stop]
         offsets, size = lay_out([(step.operands, 0) for step in steps])
         self.workspace_size = max(size, WORKSPACE_SIZE) if steps else 0
 
         # An address is that of a launch's use, and an offset. After the tensors' uses come the workspace, and zero.
-        origins = {storage: (at, -slot.operand.address) for at, (slot, storage) in enumerate(used)}
-        origins |= {storage: (len(used), offset) for storage, offset in offsets.items()}
+        self._origins = {storage: (at, -slot.operand.address) for at, (slot, storage) in enumerate(used)}
+        self._origins |= {storage: (len(used), offset) for storage, offset in offsets.items()}
+        self._places = [list(map(self._origin, step.operands)) for step in steps]
 
-        def origin(view: Operand) -> tuple[int, int]:
-            use, offset = origins.get(view.owner, (-1, 0)) if isinstance(view.owner, Storage) else (-1, 0)
-            return use, offset + view.address
-
-        self._places = [list(map(origin, step.operands)) for step in steps]
-        self._inputs = [at for at, (slot, _) in enumerate(used) if not slot.writes]
-        self._outputs = [at for at, (slot, _) in enumerate(used) if slot.writes]
-        self._reads: list[tuple[int, int, Operand]] = []  # of what was there before the call
-        written: set[object] = set()
+        # What is read of the values from before the call, and what is written of a tensor that is not written whole.
+        self._reads: list[tuple[int, int, Operand, Part | None]] = []
+        self._parts_written: list[tuple[int, int, Part]] = []
+        written: set[int] = set()
         for step in steps:
-            views = (
-                each
-                for each in step.reads
-                if each.size and isinstance(each.owner, Storage) and each.owner not in written
-            )
-            self._reads += [(*place, each) for each in views if 0 <= (place := origin(each))[0] < len(used)]
-            written.update(each.owner for each in step.writes)
+            for view, part in [
+                *((each, None) for each in step.reads),
+                *((each.view, each) for each in step.parts_read),
+            ]:
+                at, offset = self._origin(view)
+                if view.size and 0 <= at < len(used) and at not in written:
+                    self._reads.append((at, offset, view, part))
+            for part in step.parts_written:
+                at, offset = self._origin(part.view)
+                self._parts_written += [] if at in written else [(at, offset, part)]
+            written.update(self._origin(each)[0] for each in step.writes)
+        self._inputs = [at for at, (slot, _) in enumerate(used) if not slot.writes]
+        self._outputs = [at for at, (slot, _) in enumerate(used) if slot.writes and at in written]
+        self._untouched = {at for at, (slot, _) in enumerate(used) if slot.writes and at not in written}
         self._compiled: list[Runs] | None = None
 
+    def _origin(self, view: Operand) -> tuple[int, int]:
+        use, offset = self._origins.get(view.owner, (-1, 0)) if isinstance(view.owner, Storage) else (-1, 0)
+        return use, offset + view.address
+
     def submit(self, stream: Stream, uses: Sequence[Use]) -> None:
-        for at, offset, view in self._reads:
-            if not uses[at].block.written.is_whole:
-                _check_written(uses[at], offset, view)
+        for at, offset, view, part in self._reads:
+            if not uses[at].block.written.is_whole and (missing := _missing(uses[at], offset, view)) is not None:
+                flags = lanes(missing, view).any(axis=-1)
+                if part is not None:
+                    flags = flags & self._elements(part, uses)
+                if flags.any():
+                    unwritten.report_read(uses[at], np.atleast_1d(flags), "element", Severity.ERROR)
+        left = [self._left_unwritten(*each, uses) for each in self._parts_written]
+        if len(self._outputs) > 1:
+            _check_outputs([uses[at] for at in self._outputs])
         # Compiling now keeps LLVM out of a program's last synchronisation, which may come while it exits.
         self._compiled = self._compiled or [step.compile() for step in self._steps]
         starts = [*(use.start + use.block.shift for use in uses), 0]
@@ -66,36 +86,77 @@ class Schedule:
             for at in self._inputs
             if uses[at].block is out.block and uses[at].clashes_with(out)
         }
+        if self._untouched:
+            uses = [
+                dataclasses.replace(use, writes=False) if at in self._untouched else use for at, use in enumerate(uses)
+            ]
         run = functools.partial(self._run, self._compiled, starts, overlapped, stream, calls.place)
         ordering.submit(stream, run, uses)
+        for use, missing in filter(None, left):
+            unwritten.restore(use, missing)
+
+    def _elements(self, part: Part, uses: Sequence[Use]) -> Mask:
+        """Earlier work must run first if it may make the indices. The host has still not waited for it."""
+        places = [self._origin(each) for each in part.indices]
+        if places:
+            ordering.run_ahead()
+        addresses = tuple(uses[at].start + uses[at].block.shift + offset for at, offset in places)
+        try:
+            with access.opened([uses[at].block for at, _ in places]):
+                flags = InNumpy(part.where, part.indices).run(addresses)
+        except Misuse:  # the step will report it
+            flags = False
+        return np.broadcast_to(flags, part.view.shape)
+
+    def _left_unwritten(self, at: int, offset: int, part: Part, uses: Sequence[Use]) -> tuple[Use, Mask] | None:
+        if _missing(use := uses[at], offset, part.view) is None or (missing := unwritten.in_use(use)) is None:
+            return None
+        lanes(missing[offset:], part.view)[self._elements(part, uses)] = False
+        return use, missing
 
     def _run(
         self, compiled: Sequence[Runs], starts: list[int], overlapped: dict[int, int], stream: Stream, place: Place
     ) -> None:
         """`overlapped` has the sizes of the inputs that share memory with an output. The steps read copies of them."""
-        copies = {at: (ctypes.c_char * size)() for at, size in overlapped.items()}
-        starts = starts.copy() if copies else starts
-        for at, copy in copies.items():
-            ctypes.memmove(copy, starts[at], len(copy))
-            starts[at] = ctypes.addressof(copy)
         try:
+            copies = {at: np.empty(size, np.uint8) for at, size in overlapped.items()}
+            starts = starts.copy() if copies else starts
+            for at, copy in copies.items():
+                starts[at] = ctypes.memmove(copy.ctypes.data, starts[at], len(copy))
             for step, places in zip(compiled, self._places, strict=True):
-                step.run(tuple([starts[use] + offset for use, offset in places]))
-        except Misuse as error:
-            finding = report(error.rule, Severity.ERROR, f"{self.name}: {error}", place)
-            stream.fail(error.status or ACL_ERROR_RT_VECTOR_CORE_EXCEPTION, str(finding))
+                try:
+                    step.run(tuple([starts[use] + offset for use, offset in places]))
+                except Caution as caution:
+                    report(caution.rule, Severity.WARNING, f"{self.name}: {caution}", place)
+        except Exception as error:  # it must not reach the waiting call, which has other work to finish
+            rule, status, message = _fault(error)
+            stream.fail(status, str(report(rule, Severity.ERROR, f"{self.name}: {message}", place)))
 
 
-def _check_written(use: Use, offset: int, view: Operand) -> None:
+def _fault(error: Exception) -> tuple[Rule, int, str]:
+    if isinstance(error, Misuse):
+        return error.rule, error.status or ACL_ERROR_RT_VECTOR_CORE_EXCEPTION, str(error)
+    if isinstance(error, MemoryError):
+        return Rule.UNSUPPORTED, ACL_ERROR_RT_MEMORY_ALLOCATION, f"this machine ran out of memory: {error}"
+    return Rule.UNSUPPORTED, ACL_ERROR_INTERNAL_ERROR, f"internal error: {error!r}"
+
+
+def _missing(use: Use, offset: int, view: Operand) -> Mask | None:
+    """A flag for each unwritten byte from the view's first to its last, or None if its elements have none."""
     written, start = use.block.written, use.start - use.block.address + offset
     stop = start + view.bounds[1] - view.address
-    if (
-        written.covers(start, stop, view)
-        or use.block.device is None
-        or (missing := written.missing(start, stop)) is None
-    ):
-        return
-    if (flags := lanes(missing, view).any(axis=-1)).any():
-        unwritten.report_read(use, np.atleast_1d(flags), "element", Severity.ERROR)
-    else:
+    if written.covers(start, stop, view) or use.block.device is None:
+        return None
+    if (missing := written.missing(start, stop)) is not None and not lanes(missing, view).any():
         written.remember(start, view)
+        return None
+    return missing
+
+
+def _check_outputs(outputs: Sequence[Use]) -> None:
+    """Only a warning, since real programs point the outputs that they do not need at one scratch buffer."""
+    for first, second in itertools.combinations(outputs, 2):
+        if first.block is second.block and first.clashes_with(second):
+            message = f"{calls.name}: the outputs {first.name!r} and {second.name!r} overlap"
+            report(Rule.ALIASING, Severity.WARNING, f"{message}, so either may overwrite the other; keep them apart")
+            return

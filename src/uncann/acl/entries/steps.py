@@ -12,11 +12,15 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from uncann.acl.checks import MAX_RANK
+from uncann.acl.constants import aclFormat
 from uncann.acl.passes import Storage, dense_view
 from uncann.acl.reads import inputs_read
+from uncann.acl.written import Mask
 from uncann.base.dtypes import DType, computed_in
 from uncann.base.errors import UncannValueError
 from uncann.base.socs import Soc
+from uncann.diagnostics.findings import Rule
 from uncann.engine.declarations import Operator
 from uncann.engine.frames import Axes
 from uncann.engine.layout import broadcast_shape
@@ -37,11 +41,29 @@ class Runs(Protocol):
     def run(self, addresses: tuple[int, ...], /) -> None: ...
 
 
+class Part(NamedTuple):
+    """The elements of a caller's tensor that a step touches, where they are not all of them."""
+
+    view: Operand
+    where: Callable[..., Mask]  # from the arrays of `indices`. The flags broadcast to the view's shape.
+    indices: Sequence[Operand] = ()  # inputs of the call
+
+
+class Caution(Exception):
+    """A step raises it after doing its work, if a card could give another result. It becomes a warning."""
+
+    def __init__(self, rule: Rule, message: str) -> None:
+        super().__init__(message)
+        self.rule = rule
+
+
 class Step(NamedTuple):
     compile: Callable[[], Runs]  # called at the first launch
     operands: Sequence[Operand]  # those whose addresses `run` takes
     reads: Sequence[Operand]  # of which every element must have been written
     writes: Sequence[Operand]
+    parts_read: Sequence[Part] = ()
+    parts_written: Sequence[Part] = ()  # of some of `writes`
 
 
 def require_shape(operand: Operand, shape: Shape) -> None:
@@ -49,9 +71,23 @@ def require_shape(operand: Operand, shape: Shape) -> None:
         raise UncannValueError(f"{operand.name!r} has shape {operand.shape}; allowed: {shape}")
 
 
+def require_rank(operand: Operand, lowest: int, highest: int = MAX_RANK) -> None:
+    if not lowest <= len(operand.shape) <= highest:
+        allowed = lowest if lowest == highest else f"{lowest} to {highest}"
+        raise UncannValueError(f"{operand.name!r} has shape {operand.shape}; allowed: {allowed} dimension(s)")
+
+
 class Steps:
     def __init__(self, soc: Soc) -> None:
         self.soc, self.taken = soc, list[Step]()
+        self.formats: dict[str, aclFormat] = {}  # of the caller's tensors, by name
+
+    def require_format(self, operand: Operand, *allowed: str) -> str:
+        """Formats are named without ACL_FORMAT_. Gives the operand's."""
+        if (name := self.formats[operand.name].name.removeprefix("ACL_FORMAT_")) not in allowed:
+            names = " or ".join(f"ACL_FORMAT_{each}" for each in allowed)
+            raise UncannValueError(f"{operand.name!r} has the format ACL_FORMAT_{name}; allowed: {names}")
+        return name
 
     def temporary(self, dtype: DType, shape: Shape) -> Operand:
         """Contiguous, in the workspace."""
@@ -110,13 +146,18 @@ class Steps:
         loop = Loop(graph, operands) if axes is None else RowLoop(graph, operands, axes)
         self.add(Step(loop.compile, operands, [inputs[at] for at in inputs_read(graph)], outs))
 
-    def call(self, function: Callable[..., object], reads: Sequence[Operand], writes: Sequence[Operand]) -> None:
+    def call(
+        self, function: Callable[..., object], reads: Sequence[Operand | Part], writes: Sequence[Operand | Part]
+    ) -> None:
         """`function(*reads, *writes)` on NumPy arrays, when the work runs. A Misuse from it is the device's fault."""
-        operands = [*reads, *writes]
-        self.add(Step(functools.partial(_InNumpy, function, operands), operands, reads, writes))
+        operands = [each.view if isinstance(each, Part) else each for each in (*reads, *writes)]
+        whole = [each for each in reads if isinstance(each, Operand)]
+        read, written = ([each for each in side if isinstance(each, Part)] for side in (reads, writes))
+        run = functools.partial(InNumpy, function, operands)
+        self.add(Step(run, operands, whole, operands[len(reads) :], read, written))
 
 
-class _InNumpy:
+class InNumpy:
     def __init__(self, function: Callable[..., object], operands: Sequence[Operand]) -> None:
         self._function = function
         self._layouts: list[tuple[Any, int, Operand]] = [
@@ -124,7 +165,7 @@ class _InNumpy:
             for each in operands
         ]
 
-    def run(self, addresses: tuple[int, ...], /) -> None:
+    def run(self, addresses: tuple[int, ...], /) -> Any:
         arrays: list[NDArray[Any]] = [
             np.ndarray(view.shape, to_numpy_dtype(view.dtype), memory.from_address(at - back), back, view.strides)
             if view.size
@@ -132,4 +173,4 @@ class _InNumpy:
             for (memory, back, view), at in zip(self._layouts, addresses, strict=True)
         ]
         with np.errstate(all="ignore"):
-            self._function(*arrays)
+            return self._function(*arrays)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from uncann.acl.operators import BUILT_IN
+from uncann.acl.operators import BUILT_IN, NOT_BUILT
 from uncann.engine.aclnn_signatures import EntryPoint, Passed
 from uncann.sdk.codegen.prototypes import Prototype, parse_all, two_phases
 
@@ -174,6 +174,8 @@ _FIXED = {
     "acl/acl_op_compiler.h": _COMPILER,
     "aclnn/acl_meta.h": _META,
     "aclnn/aclnn_base.h": "aclnnStatus aclnnInit(const char *configPath); aclnnStatus aclnnFinalize();",
+    # Programs include it without calling the operator. A call does not compile, and the compiler names it.
+    "aclnnop/aclnn_recurrent_gated_delta_rule.h": "",
 }
 
 _C_TYPES = {
@@ -213,7 +215,7 @@ def operator_headers() -> set[str]:
 def functions() -> dict[str, list[Prototype]]:
     """By header. An entry point may be in several."""
     by_header = {header: parse_all(text) for header, text in _FIXED.items()}
-    for entry in BUILT_IN:
+    for entry in (*BUILT_IN, *NOT_BUILT):
         declared = _declared(entry)
         for header in entry.headers:
             by_header.setdefault(f"aclnnop/{header}", []).extend(declared)
