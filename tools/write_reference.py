@@ -1,11 +1,14 @@
-"""Writes what follows from the declarations: the package's type stub, docs/operators.md and docs/instructions.md."""
+"""Writes what follows from the declarations: the package's type stub, and three pages of the manual."""
 
 import inspect
 import itertools
+import sys
 import textwrap
 from pathlib import Path
 
 import uncann as uc
+from uncann.acl.entries import ENTRIES
+from uncann.acl.operators import BUILT_IN
 from uncann.base import dtypes
 from uncann.base.socs import Family
 from uncann.engine.roles import Role
@@ -47,7 +50,17 @@ also takes `out=`. [Accuracy](accuracy.md) has the bounds, and [aclnn](aclnn.md#
 
 An entry point's name starts with `aclnn`, and a `_` after it means that it has an `aclnnInplace` form too. The dtypes
 are those of its inputs on Atlas A2 and A3, from Huawei's manual unless they are marked as assumed. The last column
-has the chips that do not offer it.
+has the chips that do not offer it. [More entry points](entry_points.md) has those that are not element-wise.
+"""
+
+ENTRIES_PAGE = """\
+# More entry points
+
+`make reference` writes this page from the declarations. Of the {every} aclnn entry points, these {here} are not one
+element-wise loop. [Operators](operators.md) has the others, and says how to read the dtypes and the last column.
+
+A name starts with `aclnn`. Its header is `aclnnop/aclnn_NAME.h`, with the name in snake case unless another is given.
+`help(acl.aclnnSoftmaxGetWorkspaceSize)` gives the parameters, and [aclnn](aclnn.md#operators) has the rules.
 """
 
 ROWS_SECTION = """\
@@ -187,6 +200,11 @@ def row_with_bound(name, operator):
     return f"| {spelled(name)} | {takes or short(operator.accepts)} | {operator.bound} | {unit} |"
 
 
+def offer(rules):
+    absent = " ".join(family.removeprefix("Ascend") for family in Family if family not in rules.families)
+    return f"{short(rules.dtypes)}{' (assumed)' if rules.is_assumed else ''} | {absent}"
+
+
 def rows(name, operator):
     function = spelled(name) + "".join(f", `{alias}`" for alias in operator.aliases)
     if not operator.entry_points:
@@ -198,9 +216,7 @@ def rows(name, operator):
             for each in names
             if each.removeprefix("Inplace") not in set(names) - {each}
         ]
-        absent = " ".join(family.removeprefix("Ascend") for family in Family if family not in rules.families)
-        offered = short(rules.dtypes) + (" (assumed)" if rules.is_assumed else "")
-        yield f"| {function} | `{' '.join(shown)}` | {offered} | {absent} |"
+        yield f"| {function} | `{' '.join(shown)}` | {offer(rules)} |"
         function = ""
 
 
@@ -209,6 +225,22 @@ def page():
     head = "## Element by element\n\n| Function | Entry points | dtypes | Not on |\n|---|---|---|---|"
     over_rows = itertools.starmap(row_with_bound, sorted(ROW_OPERATORS.items()))
     return "\n".join([PAGE, head, *table, "", ROWS_SECTION, *over_rows, ""])
+
+
+def entries_page():
+    families = {}
+    for name, (point, body) in sorted(ENTRIES.items()):
+        meaning = " ".join(inspect.getdoc(body).partition("\n\n")[0].split()).replace("|", "\\|")
+        headers = f" in {code(point.headers)}" if point.rules.headers else ""
+        table = families.setdefault(body.__module__, {})
+        table.setdefault(f"{headers} | {meaning} | {offer(point.rules)}", []).append(name.removeprefix("aclnn"))
+    lines = [ENTRIES_PAGE.format(every=len(BUILT_IN), here=len(ENTRIES))]
+    for module, table in sorted(families.items()):
+        title, summary = module.rpartition(".")[2].replace("_", " ").capitalize(), sys.modules[module].__doc__
+        lines += [f"## {title}\n", summary.partition("\n\n")[0].strip(), ""]
+        lines += ["| Entry points | What it gives | dtypes | Not on |", "|---|---|---|---|"]
+        lines += [*(f"| `{' '.join(names)}`{rest} |" for rest, names in table.items()), ""]
+    return "\n".join(lines)
 
 
 def code(names):
@@ -254,6 +286,7 @@ def files():
     return {
         ROOT / "src/uncann/__init__.pyi": stub(),
         ROOT / "docs/operators.md": page(),
+        ROOT / "docs/entry_points.md": entries_page(),
         ROOT / "docs/instructions.md": instructions_page(),
     }
 

@@ -37,6 +37,8 @@ def ops(
     from rich import box
     from rich.table import Table
 
+    from uncann.acl.entries import ENTRIES
+
     with reporting_errors():
         chip = socs.current() if soc is None else socs.find(soc)
     table = Table("Function", "Takes", "ULP", box=box.SIMPLE_HEAD, pad_edge=False)
@@ -50,6 +52,8 @@ def ops(
     for name, operator in sorted((OPERATORS | ROW_OPERATORS).items()):
         for aclnn in [(entry.name, _offered(entry.rules, chip)) for entry in operator.entry_points] or [("", "")]:
             table.add_row(name, _summary(operator.accepts), _bound(operator), *aclnn)
+    for name, (point, _) in sorted(ENTRIES.items()):
+        table.add_row("", "", "", name, _offered(point.rules, chip))
     _show(table)
 
 
