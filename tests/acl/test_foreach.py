@@ -114,6 +114,7 @@ def test_phase_one_refuses(card, monkeypatch):
         ("Abs", ([x[:1]], [x]), "'x[0]' has shape (1,); allowed: (2,)"),
         ("Neg", ([x, whole], [x, whole]), "'x[1]' is int32; allowed: float32"),
         ("Exp", ([whole], [whole]), "allowed on Ascend910B3: float16, bfloat16, float32"),
+        ("Copy", ([x], [whole]), "'out[0]' is int32; allowed: float32"),
         ("AddScalar", ([x], x, [x]), "'scalar' has shape (2,)"),
         ("AddScalar", ([x], whole[:1], [x]), "'scalar' is int32; allowed with lists of float32: float32"),
         ("AddScalarV2", ([whole], scalar(0.5), [whole]), "the result is float"),

@@ -81,6 +81,7 @@ CASES = [
     ("AddLayerNorm", (X, G, W, B, W, 0.25, True), (*in_float32(*by_moments(X + G + W)), X + G + W)),
     ("RmsNorm", (X, W, 0.25), by_rms(X, W)),
     ("RmsNorm", (X, PLANE.float(), 0.25), (by_rms(X, PLANE)[0], inverse_rms(X, 2).float().flatten())),
+    ("RmsNorm", (X, PLANE, 0.25), (by_rms(X, PLANE)[0], inverse_rms(X, 2).float()[:, 0])),
     ("RmsNorm", (X[:0], W, 0.25), by_rms(X[:0], W)),
     ("GemmaRmsNorm", (X, W, 0.25), by_rms(X, 1 + W)),
     ("AddRmsNorm", (X, G, W, 0.25), (*by_rms(X + G, W), X + G)),
@@ -102,6 +103,7 @@ CASES = [
     ("GeluMul", (X, "tanh"), gated(tanh_gelu, -1)(X)),
     ("FatreluMul", (X, X[0, 0, :1]), gated(lambda a: torch.where(a < X[0, 0, 0], 0, a), -1)(X)),
     ("PreluBackward", (G, X, CHANNELS), gradients(F.prelu, G, X, CHANNELS)),
+    ("PreluBackward", (W, X, CHANNELS[:, None]), gradients(F.prelu, W.expand_as(X), X, CHANNELS)),
     ("PreluBackward", (B, W, ONE), gradients(F.prelu, B, W, ONE)),
     ("ReduceSum", (X, (0, -1), False, SAME), X.sum((0, 2))),
     ("ReduceSum", (WHOLE, (), True, "int64"), WHOLE.sum().reshape(1, 1, 1)),
@@ -224,6 +226,8 @@ def test_null_pointers_wrong_dtypes_and_wrong_shapes(card, name):
         ("Glu", (ONE, 0, ONE), "allowed: an even length along axis 0"),
         ("GeGluV3", (X, 1, 2, True, HALF, HALF), "'approximate' is 2; allowed: 0 or 1"),
         ("GeluMul", (X, "erf", X[..., :3]), "allowed: 'none' or 'tanh'"),
+        ("GeluMul", (W, None, W[:3]), "allowed: 2 dimensions or more"),
+        ("FatreluMul", (numbers(1, 1026), ONE, numbers(1, 513)), "rows of up to 1024 elements"),
         ("LayerNorm", (X, (), None, None, 0.1, X, None, None), "allowed: its last lengths, one or more"),
         ("GroupNorm", (X, None, None, 3, 4, 6, 0, 0.1, X, X, X), "'group' is 0; allowed: a positive divisor"),
         ("GroupNorm", (X, None, None, 3, 4, 5, 2, 0.1, X, X, X), "'N', 'C' and 'HxW' are 3, 4 and 5"),
@@ -245,6 +249,16 @@ def test_views_and_an_output_that_is_an_input(card, findings):
     for address, expected in ((x, by_rms(whole, CHANNELS)[0]), (y, whole)):
         np.testing.assert_allclose(card.download(address, np.zeros((4, 6), np.float32)).T, expected, 2e-6)
     assert findings.taken() == []
+
+
+def test_an_output_that_is_not_asked_for_stays_unwritten(card, findings):
+    address = acl.aclrtMalloc(24, acl.ACL_MEM_MALLOC_HUGE_FIRST)[0]
+    fresh = acl.aclCreateTensor((6,), 0, None, 0, acl.ACL_FORMAT_ND, (6,), address)
+    arguments = (G, X, (6,), *MOMENTS, W, B, [False, False, True], None, fresh, B)
+    card.launch("LayerNormBackward", *handles_for(card, "LayerNormBackward", arguments).values())
+    assert findings.taken() == []
+    card.launch("Softmax", fresh, 0, np.zeros(6, np.float32))
+    assert findings.taken() == ["uninitialized error"]
 
 
 TABLE = PUBLISHED / "facts/operators_beyond.tsv"

@@ -1,6 +1,7 @@
 from typer.testing import CliRunner
 
 import uncann as uc
+from uncann.acl.entries import ENTRIES
 from uncann.cli import app
 from uncann.ops import OPERATORS, ROW_OPERATORS
 
@@ -16,6 +17,7 @@ def test_ops_lists_every_operator_with_its_dtypes():
     assert {*OPERATORS, *ROW_OPERATORS} <= set(rows)
     assert rows["mean"].split()[1:5] == ["float", "1", "+", "d"]
     assert "aclnnPow2" in rows["pow"]
+    assert set(ENTRIES) <= set(rows)
     assert rows["square"].rstrip().endswith("(assumed)")
     assert rows["heaviside"].rstrip().endswith("float16, bfloat16, float32")
 

@@ -1,5 +1,6 @@
 """The foreach family: an element-wise operator of the library, once for each tensor of a list."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -7,6 +8,7 @@ from uncann.acl.entries.declaration import entry
 from uncann.acl.entries.steps import Steps, require_shape
 from uncann.base.dtypes import ALL, BFLOAT16, FLOAT32, INT8, INT32, INT64, UINT64, DType
 from uncann.base.errors import UncannValueError
+from uncann.base.socs import Family
 from uncann.engine.aclnn_signatures import LISTS, Aclnn, Parameter, Passed
 from uncann.engine.operands import Operand, from_number
 from uncann.ir.values import Value, select
@@ -48,15 +50,8 @@ _OPERATORS = (
     ("addcdiv", UP_TO_FLOAT32, _TERNARY),
     ("lerp", UP_TO_FLOAT32, {"List": "list x1, list x2, list weight", "Scalar": "list x1, list x2, scalar weight"}),
 )
-_IN_THE_MANUAL = (
-    "AddScalar",
-    "AddScalarList",
-    "AddcmulScalar",
-    "AddcmulScalarV2",
-    "AddcmulScalarList",
-    "RoundOffNumber",
-    "RoundOffNumberV2",
-)
+# Those whose dtypes were seen in the manual.
+_DOCUMENTED = re.compile(r"AddScalar(List)?|AddcmulScalar.*|RoundOffNumber.*|Copy")
 
 
 def _elements(tensor: Operand, count: int) -> list[Operand]:
@@ -74,7 +69,7 @@ def _for_each(parameter: Parameter, given: Any, outs: Sequence[Operand]) -> Sequ
         is_row = parameter.name == "scalars"
         for out in outs[:1] if parameter.name != "roundMode" else ():
             wanted = FLOAT32 if out.dtype is BFLOAT16 else out.dtype
-            if given.dtype is not wanted and not (is_row and given.dtype is out.dtype):
+            if given.dtype not in (wanted, out.dtype):
                 raise UncannValueError(f"{given.name!r} is {given.dtype}; allowed with lists of {out.dtype}: {wanted}")
         return _elements(given, len(outs)) if is_row else _elements(given, 1) * len(outs)
     if len(given) != len(outs):
@@ -94,7 +89,7 @@ def _declare(
     if "out_list" not in listed:
         calls = f"Foreach{name}({listed}, {'out_list' if takes_scalar else 'const_out_list'} out)"
     own = (*((each, dtypes) for each in ("scalar", "scalars", "alpha")), ("roundMode", (INT8,)))
-    spelling = Aclnn(calls, dtypes, families=FROM_A2, mixed_dtypes=False, is_assumed=name not in _IN_THE_MANUAL)
+    spelling = Aclnn(calls, dtypes, families=FROM_A2, mixed_dtypes=False, is_assumed=not _DOCUMENTED.fullmatch(name))
     (point,) = spelling.entry_points()
     tensors = [each.name for each in point.parameters if each.passed is Passed.TENSOR]
 
@@ -132,10 +127,15 @@ def _round(steps: Steps, x: Operand, mode: Operand, out: Operand) -> None:
     steps.compute(_rounded, [x, mode], [out])
 
 
+def _copy(steps: Steps, x: Operand, out: Operand) -> None:
+    if x.dtype is not out.dtype and not {x.dtype, out.dtype} <= {*UP_TO_FLOAT32}:
+        raise UncannValueError(f"{out.name!r} is {out.dtype}; allowed: {x.dtype}, the dtype of {x.name!r}")
+    steps.copy(x, out)
+
+
 _MODES = "By `roundMode`, 1 to 7: `round`, `floor`, `ceil`, halves away from zero, `trunc`, to odd, or `frac`,"
+_COPIED = tuple(each for each in ALL if each is not UINT64)
 _declare("RoundOffNumber", "list x, roundMode", UP_TO_FLOAT32, _MODES, _round)
 _declare("RoundOffNumberV2", "list x, scalar roundMode", UP_TO_FLOAT32, _MODES, _round)
-_declare("Copy", "list x", tuple(each for each in ALL if each is not UINT64), "A copy", Steps.copy, mixed_dtypes=True)
-_declare(
-    "ZeroInplace", "const_out_list x", _WITH_INT32, "Zeros", lambda steps, x: steps.copy(from_number("zero", 0), x)
-)
+_declare("Copy", "list x", _COPIED, "A copy", _copy, mixed_dtypes=True, families=(Family.A2, Family.ASCEND_950))
+_declare("ZeroInplace", "const_out_list x", _WITH_INT32, "Zeros", lambda steps, x: steps.copy(from_number("0", 0), x))

@@ -11,12 +11,13 @@ from uncann.base.dtypes import FLOATS
 from uncann.base.errors import UncannValueError
 from uncann.engine.aclnn_signatures import Aclnn
 from uncann.engine.frames import axes_named
+from uncann.engine.layout import broadcast_shape
 from uncann.engine.operands import Operand
 from uncann.ir.reductions import total
 from uncann.ir.values import Value, select
 from uncann.ops import OPERATORS
 from uncann.ops.gated import gelu, gelu_backward, silu, silu_backward
-from uncann.ops.registry import FROM_310P, FROM_A2, NOT_310B, alike
+from uncann.ops.registry import FOR_TRAINING, FROM_310P, FROM_A2, NOT_310B, alike
 
 _FORMS: tuple[Literal["none", "tanh"], ...] = ("none", "tanh")
 _sigmoid = OPERATORS["sigmoid"].body
@@ -36,6 +37,12 @@ def _halves(whole: Operand, dim: int, *alike: Operand) -> list[Operand]:
     return [first, first._replace(address=whole.address + shape[axes[0]] * whole.strides[axes[0]])]
 
 
+def _halves_of_rows(input: Operand, out: Operand) -> list[Operand]:
+    if len(input.shape) < 2:
+        raise UncannValueError(f"'input' has shape {input.shape}; allowed: 2 dimensions or more")
+    return _halves(input, -1, out)
+
+
 def _gradient_halves(self: Operand, dim: int, out: Operand) -> list[Operand]:
     require_shape(out, self.shape)
     return _halves(out, dim)
@@ -49,7 +56,7 @@ def _form(approximate: int | str) -> Literal["none", "tanh"]:
     raise UncannValueError(f"'approximate' is {approximate!r}; allowed: {' or '.join(map(repr, allowed))}")
 
 
-@entry(Aclnn("Glu(self, int64 dim)", FLOATS, is_assumed=True))
+@entry(Aclnn("Glu(self, int64 dim, const_out out)", FLOATS, is_assumed=True))
 def glu(steps: Steps, self: Operand, dim: int, out: Operand) -> None:
     """`a * sigmoid(b)`, where `a` and `b` are the halves of `self` along `dim`."""
     steps.compute(lambda a, b: a * _sigmoid(b), _halves(self, dim, out), [out])
@@ -111,32 +118,34 @@ def ge_glu_backward(
     steps.compute(formula, inputs, _gradient_halves(self, dim, out)[::order])
 
 
-@entry(alike("GeluMul(input, text approximateOptional?, const_out out)", families=FROM_A2, is_assumed=True))
+@entry(alike("GeluMul(input, text approximateOptional?, const_out out)", families=FROM_A2))
 def gelu_mul(steps: Steps, input: Operand, approximate: str | None, out: Operand) -> None:
     """`gelu(a) * b`, where `a` and `b` are the halves of the last axis."""
     form = _form("none" if approximate is None else approximate)
-    steps.compute(lambda a, b: gelu(a, form) * b, _halves(input, -1, out), [out])
+    steps.compute(lambda a, b: gelu(a, form) * b, _halves_of_rows(input, out), [out])
 
 
-@entry(alike("FatreluMul(input, threshold, const_out out)", families=FROM_A2, is_assumed=True))
+@entry(alike("FatreluMul(input, threshold, const_out out)", families=FROM_A2))
 def fatrelu_mul(steps: Steps, input: Operand, threshold: Operand, out: Operand) -> None:
     """`where(a < threshold, 0, a) * b`, where `a` and `b` are the halves of the last axis."""
     if threshold.size != 1:
         raise UncannValueError(f"'threshold' has shape {threshold.shape}; allowed: one element")
-    inputs = [*_halves(input, -1, out), threshold._replace(shape=(), strides=())]
+    inputs = [*_halves_of_rows(input, out), threshold._replace(shape=(), strides=())]
+    if input.shape[-1] > 1024 or math.prod(input.shape[:-1]) > 200_000:
+        raise UncannValueError(f"'input' has shape {input.shape}; allowed: up to 200000 rows of up to 1024 elements")
     steps.compute(lambda a, b, least: select(a < least, 0, a) * b, inputs, [out])
 
 
-@entry(alike("PreluBackward(gradOutput, self, weight, out gradInput, out gradWeight)", is_assumed=True))
+@entry(alike("PreluBackward(gradOutput, self, weight, out gradInput, out gradWeight)", families=FOR_TRAINING))
 def prelu_backward(steps: Steps, grad: Operand, self: Operand, weight: Operand, dx: Operand, dw: Operand) -> None:
     """The gradients of `torch.prelu(self, weight)`."""
     rank = len(self.shape)
     channels = self.shape[1] if rank > 1 else 1
     if weight.size not in (1, channels) or max(weight.shape, default=1) != weight.size > 0:
         raise UncannValueError(f"'weight' has shape {weight.shape}; allowed: 1 element, or a row of {channels}")
-    require_shape(grad, self.shape)
+    require_shape(grad._replace(shape=broadcast_shape([self, grad])), self.shape)
     require_shape(dx, self.shape)
-    require_shape(dw, weight.shape)
+    require_shape(dw, weight.shape if weight.size == 1 else (weight.size,))
 
     def by_channel(row: Operand) -> Operand:
         step = math.prod(stride for length, stride in zip(row.shape, row.strides, strict=True) if length != 1)

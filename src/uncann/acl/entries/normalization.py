@@ -19,7 +19,7 @@ from uncann.ir.reductions import average, total
 from uncann.ir.values import Value
 from uncann.ops import normalization
 from uncann.ops.normalization import affine, inverse_deviation, inverse_rms, scaled_by_rms, standardized
-from uncann.ops.registry import FROM_310P, NOT_310B, UP_TO_FLOAT32, alike
+from uncann.ops.registry import FROM_310P, FROM_A2, NOT_310B, UP_TO_FLOAT32, alike
 
 _Optional = Operand | None
 _IN_FLOAT32 = tuple((name, (FLOAT32,)) for name in ("rstd", "rstdOut", "meanOut", "dgammaOut"))
@@ -39,18 +39,18 @@ def log_softmax(steps: Steps, self: Operand, dim: int, out: Operand) -> None:
     steps.apply("log_softmax", self, dim, out=out)
 
 
-_of_output = functools.partial(Aclnn, dtypes=UP_TO_FLOAT32, broadcasts=False, is_assumed=True)
-
-
-@entry(_of_output("SoftmaxBackward(gradOutput, output, int64 dim)"))
+@entry(Aclnn("SoftmaxBackward(gradOutput, output, int64 dim)", UP_TO_FLOAT32, broadcasts=False))
 def softmax_backward(steps: Steps, grad: Operand, output: Operand, dim: int, out: Operand) -> None:
     """The gradient of `torch.softmax`, from its result."""
     steps.compute(normalization.softmax_backward, [grad, output], [out], axes_named(out.shape, (dim,)))
 
 
-@entry(_of_output("LogSoftmaxBackward(gradOutput, output, int64 dim)", headers="logsoftmax_backward"))
+@entry(
+    alike("LogSoftmaxBackward(gradOutput, output, int64 dim)", headers="logsoftmax_backward", out_dtypes=UP_TO_FLOAT32)
+)
 def log_softmax_backward(steps: Steps, grad: Operand, output: Operand, dim: int, out: Operand) -> None:
     """The gradient of `torch.log_softmax`, from its result."""
+    _require_shapes(grad.shape, output, out)
     steps.compute(lambda g, y: g - f.exp(y) * total(g), [grad, output], [out], axes_named(out.shape, (dim,)))
 
 
@@ -73,8 +73,10 @@ def _other_axes(x: Operand, axes: Axes) -> Axes:
 
 
 def _statistics(x: Operand, axes: Axes, *given: _Optional) -> list[_Optional]:
-    """The manual gives them the reduced axes, with length 1. Programs that run on cards also leave those out."""
-    return [each and lined_up(each, x.shape, axes, len(each.shape) != len(x.shape) - len(axes)) for each in given]
+    """The manual gives them the reduced axes, with length 1. Programs that run on cards also give fewer of those."""
+    rank = len(x.shape)
+    widened = (each and _widened(each, min(rank - len(each.shape), len(axes))) for each in given)
+    return [each and lined_up(each, x.shape, axes, True) for each in widened]
 
 
 def _with_moments(x: Value, weight: Value | None, bias: Value | None, eps: Value) -> tuple[Value, Value, Value]:
@@ -208,13 +210,24 @@ def rms_norm(steps: Steps, x: Operand, gamma: Operand, eps: float, *outs: Operan
     _by_rms(steps, _with_rms, [x], gamma, eps, outs)
 
 
-@entry(_fused("GemmaRmsNorm(x, gamma, double epsilon, const_out yOut, const_out rstdOut)", is_assumed=True))
+@entry(
+    _fused(
+        "GemmaRmsNorm(x, gamma, double epsilon, const_out yOut, const_out rstdOut)",
+        families=FROM_A2,
+        own_dtypes=_IN_FLOAT32,
+    )
+)
 def gemma_rms_norm(steps: Steps, x: Operand, gamma: Operand, eps: float, *outs: Operand) -> None:
     """`aclnnRmsNorm` with the weight `1 + gamma`."""
     _by_rms(steps, lambda x, gamma, eps: _with_rms(x, 1 + gamma, eps), [x], gamma, eps, outs)
 
 
-@entry(_fused("AddRmsNorm(x1, x2, gamma, double epsilon, const_out yOut, const_out rstdOut, const_out xOut)"))
+@entry(
+    _fused(
+        "AddRmsNorm(x1, x2, gamma, double epsilon, const_out yOut, const_out rstdOut, const_out xOut)",
+        takes_empty=False,
+    )
+)
 def add_rms_norm(steps: Steps, x1: Operand, x2: Operand, gamma: Operand, eps: float, *outs: Operand) -> None:
     """`aclnnRmsNorm` of `x1 + x2`, which `xOut` gets."""
     _by_rms(steps, lambda a, b, gamma, eps: (*_with_rms(a + b, gamma, eps), a + b), [x1, x2], gamma, eps, outs)
@@ -243,7 +256,7 @@ def rms_norm_grad(
         "LayerNormBackward(gradOut, input, axes normalizedShape, mean, rstd, weightOptional?, biasOptional?, "
         "bools outputMask, out gradInputOut?, out gradWeightOut?, out gradBiasOut?)",
         UP_TO_FLOAT32,
-        is_assumed=True,
+        families=NOT_310B,
     )
 )
 def layer_norm_backward(
@@ -259,6 +272,8 @@ def layer_norm_backward(
     *outs: _Optional,
 ) -> None:
     """The gradients of `aclnnLayerNorm` that `outputMask` asks for."""
+    if grad.dtype is not x.dtype:
+        raise UncannValueError(f"'gradOut' is {grad.dtype}; allowed: {x.dtype}, the dtype of 'input'")
     if len(mask) != len(outs):
         raise UncannValueError(f"'outputMask' has {len(mask)} elements; allowed: {len(outs)}")
     for at, name in enumerate(("gradInputOut", "gradWeightOut", "gradBiasOut")):

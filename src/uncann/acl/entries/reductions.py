@@ -8,7 +8,6 @@ from uncann.acl.entries.steps import Steps, require_shape
 from uncann.base.dtypes import (
     BOOL,
     FLOAT64,
-    FLOATS,
     INT32,
     INT64,
     UINT8,
@@ -26,10 +25,11 @@ from uncann.engine.operands import Operand, Shape, from_number
 from uncann.ir.reductions import average, total
 from uncann.ir.values import Value, cast, is_nan, select
 from uncann.ops import reductions
-from uncann.ops.registry import NOT_310B, UP_TO_FLOAT32, USUAL, USUAL_NUMBERS
+from uncann.ops.registry import FROM_A2, NOT_310B, UP_TO_FLOAT32, USUAL, USUAL_NUMBERS
 
 _Dims = tuple[int, ...] | None
 _INDICES = (INT32, INT64)
+_NO_DOUBLE = tuple(each for each in USUAL if each is not FLOAT64)
 
 _same_dtype = functools.partial(Aclnn, mixed_dtypes=False)
 
@@ -84,7 +84,7 @@ def reduce_sum(steps: Steps, self: Operand, dims: _Dims, keep: bool, dtype: DTyp
     _apply(steps, "sum", self, dims, keep, _as_named(dtype, out), dtype)
 
 
-@entry(Aclnn("ReduceNansum(self, axes dim, bool keepDim, dtype dtype)", USUAL, is_assumed=True))
+@entry(Aclnn("ReduceNansum(self, axes dim, bool keepDim, dtype dtype)", _NO_DOUBLE, families=FROM_A2))
 def reduce_nansum(steps: Steps, self: Operand, dims: _Dims, keep: bool, dtype: DType, out: Operand) -> None:
     """`torch.nansum(self, dim, keepDim, dtype=dtype)`."""
 
@@ -120,7 +120,7 @@ def prod(steps: Steps, self: Operand, dtype: DType, out: Operand) -> None:
     _apply(steps, "prod", self, None, False, _as_named(dtype, out), dtype)
 
 
-@entry(Aclnn("ProdDim(self, int64 dim, bool keepDim, dtype dtype)", USUAL, "prod", is_assumed=True))
+@entry(Aclnn("ProdDim(self, int64 dim, bool keepDim, dtype dtype)", USUAL, "prod", NOT_310B))
 def prod_dim(steps: Steps, self: Operand, dim: int, keep: bool, dtype: DType, out: Operand) -> None:
     """`torch.prod(self, dim, keepDim, dtype=dtype)`."""
     _apply(steps, "prod", self, (dim,), keep, _as_named(dtype, out), dtype)
@@ -145,10 +145,9 @@ def _declare_extremes(end: str, extreme: Callable[..., Value]) -> None:
     name = end.title()
     with_index = _same_dtype(
         f"{name}Dim(self, int64 dim, bool keepdim, out, out indices)",
-        (*UP_TO_FLOAT32, *_INDICES, BOOL),
+        (*UP_TO_FLOAT32, INT64, BOOL),
         families=NOT_310B,
         own_dtypes=(("indices", _INDICES),),
-        is_assumed=True,
     )
     only_index = Aclnn(f"Arg{name}(self, int64 dim, bool keepdim)", USUAL_NUMBERS, f"arg{end}", out_dtypes=_INDICES)
     for body, meaning, spelling in (
@@ -158,7 +157,7 @@ def _declare_extremes(end: str, extreme: Callable[..., Value]) -> None:
         (both, f"{end}(self, dim, keepdim)", with_index),
     ):
         body.__doc__ = f"`torch.{meaning}`."
-        entry(spelling._replace(is_assumed=True))(body)
+        entry(spelling._replace(is_assumed=not spelling.calls.startswith(("ArgMin", "MinDim"))))(body)
 
 
 _declare_extremes("max", reductions.amax)
@@ -172,13 +171,13 @@ def aminmax(steps: Steps, self: Operand, dims: _Dims, keep: bool, *outs: Operand
     _reduce(steps, lambda x: (reductions.amin(x), reductions.amax(x)), self, dims, keep, *outs)
 
 
-@entry(Aclnn("All(self, axes dim, bool keepdim)", USUAL, out_dtypes=(BOOL, UINT8), is_assumed=True))
+@entry(Aclnn("All(self, axes dim, bool keepdim)", USUAL, out_dtypes=(BOOL, UINT8)))
 def all_of(steps: Steps, self: Operand, dims: _Dims, keep: bool, out: Operand) -> None:
     """`torch.all(self, dim, keepdim)`."""
     _apply(steps, "all", self, dims, keep, out)
 
 
-@entry(Aclnn("Any(self, axes dim, bool keepdim)", USUAL, out_dtypes=(BOOL, UINT8), is_assumed=True))
+@entry(Aclnn("Any(self, axes dim, bool keepdim)", USUAL, out_dtypes=(BOOL, UINT8)))
 def any_of(steps: Steps, self: Operand, dims: _Dims, keep: bool, out: Operand) -> None:
     """`torch.any(self, dim, keepdim)`."""
     _apply(steps, "any", self, dims, keep, out)
@@ -206,7 +205,7 @@ def norm(steps: Steps, self: Operand, p: Operand, dims: _Dims, keep: bool, out: 
     steps.apply("norm", self, p, dims, True, out=_target(self, dims, keep, out))
 
 
-@entry(Aclnn("LogSumExp(self, axes dim, bool keepDim)", USUAL, "logsumexp", out_dtypes=FLOATS, is_assumed=True))
+@entry(Aclnn("LogSumExp(self, axes dim, bool keepDim)", _NO_DOUBLE, "logsumexp", NOT_310B, UP_TO_FLOAT32))
 def logsumexp(steps: Steps, self: Operand, dims: _Dims, keep: bool, out: Operand) -> None:
     """`torch.logsumexp(self, dim, keepDim)`."""
     _apply(steps, "logsumexp", self, dims, keep, out)
@@ -220,7 +219,7 @@ def std(steps: Steps, self: Operand, dims: _Dims, correction: int, keep: bool, o
 
 @entry(
     Aclnn("Var(self, axes dim?, bool unbiased, bool keepdim)", UP_TO_FLOAT32, is_assumed=True),
-    Aclnn("VarCorrection(self, axes dim?, int64 correction, bool keepdim)", UP_TO_FLOAT32, "var", is_assumed=True),
+    Aclnn("VarCorrection(self, axes dim?, int64 correction, bool keepdim)", UP_TO_FLOAT32, "var", NOT_310B),
 )
 def var(steps: Steps, self: Operand, dims: _Dims, correction: int, keep: bool, out: Operand) -> None:
     """`torch.var(self, dim, correction=correction, keepdim=keepdim)`. `unbiased` is a correction of 1."""
