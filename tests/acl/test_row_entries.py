@@ -82,6 +82,7 @@ CASES = [
     ("RmsNorm", (X, W, 0.25), by_rms(X, W)),
     ("RmsNorm", (X, PLANE.float(), 0.25), (by_rms(X, PLANE)[0], inverse_rms(X, 2).float().flatten())),
     ("RmsNorm", (X, PLANE, 0.25), (by_rms(X, PLANE)[0], inverse_rms(X, 2).float()[:, 0])),
+    ("RmsNorm", (X, W, 0.0), (F.rms_norm(X, (6,), W, 0.0), X.square().mean(2).rsqrt().float())),
     ("RmsNorm", (X[:0], W, 0.25), by_rms(X[:0], W)),
     ("GemmaRmsNorm", (X, W, 0.25), by_rms(X, 1 + W)),
     ("AddRmsNorm", (X, G, W, 0.25), (*by_rms(X + G, W), X + G)),

@@ -197,6 +197,18 @@ def test_template_keys_and_an_operator_with_a_built_in_name(uncann):
         sigmoid(np.zeros(2, np.float32))
 
 
+def test_a_project_replaces_an_entry_point_with_other_parameters(changed, uncann):
+    project = changed("SquaredError", "RmsNorm")
+    main = (project / "main.cpp").read_text().replace("SquaredError", "RmsNorm")
+    (project / "main.cpp").write_text(main.replace("aclnn_squared_error.h", "aclnn_rms_norm.h"))
+    (project / "op_kernel/squared_error.cpp").rename(kernel := project / "op_kernel/rms_norm.cpp")
+    kernel.write_text(kernel.read_text().replace("squared_error(", "rms_norm("))
+    status, output, errors = uncann("run", "--op", project, project / "main.cpp", f"-I{ROOT}/examples/cpp/aclnn")
+    assert (status, output.split()) == (0, promised(EXAMPLE / "main.cpp")), errors
+    assert "aclnnRmsNorm is the operator of" in errors
+    assert load_operator(project)(np.float32([3]), np.float32([1])).tolist() == [4]
+
+
 def test_every_kind_of_parameter(uncann):
     status, output, errors = uncann("run", "--op", PROJECTS / "tally", PROJECTS / "tally/main.cpp", "--strict")
     assert (status, output) == (0, "1 2 3 4 5 0 7 9 11 \n"), errors

@@ -140,6 +140,7 @@ def test_a_reference_from_pytorch():
     ("words", "said"),
     [
         ("sigmod", "did you mean sigmoid?"),
+        ("aclnnRmsNorm", "aclnnRmsNorm is built in, but uncann test has references only for the element-wise"),
         ("nothing.py:x", "no such file"),
         ("nothing.json", "No such file"),
         ("{shift}:other", "has no operator 'other'"),

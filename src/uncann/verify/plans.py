@@ -113,7 +113,10 @@ def of_file(
         plan.notes += each.notes
         if (pair := loader.for_case(each, found, goldens)) is None:
             name = quoted(each.aclnn_name or each.function) if each.aclnn_name or each.function else "at all"
-            plan.cases.append(case._replace(skipped=f"it names no built-in operator ({name}); say which with --op"))
+            reason = entry_points.why_untested(each.aclnn_name)
+            reason = reason and f"{reason}; give an operator of your own with --op"
+            reason = reason or f"it names no built-in operator ({name}); say which with --op"
+            plan.cases.append(case._replace(skipped=reason))
             continue
         key, target = pair
         plan.targets[key], target.must_take_listed = target, folder is not None

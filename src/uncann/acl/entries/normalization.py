@@ -8,7 +8,7 @@ from uncann.acl.calls import Failure
 from uncann.acl.entries.declaration import entry
 from uncann.acl.entries.reductions import lined_up
 from uncann.acl.entries.steps import Steps, require_shape
-from uncann.base.dtypes import FLOAT32, FLOATS
+from uncann.base.dtypes import FLOAT32, FLOAT64, FLOATS
 from uncann.base.errors import UncannValueError
 from uncann.base.status import ACLNN_ERR_PARAM_NULLPTR
 from uncann.engine.aclnn_signatures import Aclnn
@@ -16,7 +16,7 @@ from uncann.engine.frames import Axes, axes_named
 from uncann.engine.operands import Operand, Shape, from_number
 from uncann.ir import functions as f
 from uncann.ir.reductions import average, total
-from uncann.ir.values import Value
+from uncann.ir.values import Value, constant
 from uncann.ops import normalization
 from uncann.ops.normalization import affine, inverse_deviation, inverse_rms, scaled_by_rms, standardized
 from uncann.ops.registry import FROM_310P, FROM_A2, NOT_310B, UP_TO_FLOAT32, alike
@@ -79,6 +79,21 @@ def _statistics(x: Operand, axes: Axes, *given: _Optional) -> list[_Optional]:
     return [each and lined_up(each, x.shape, axes, True) for each in widened]
 
 
+def _normalize(
+    steps: Steps,
+    formula: Callable[..., Sequence[Value]],
+    inputs: Sequence[_Optional],
+    eps: float,
+    outs: Sequence[_Optional],
+    axes: Axes,
+) -> None:
+    """`formula` gets `eps` last. As in the array functions, 0 has code of its own."""
+    if eps:
+        steps.compute(formula, [*inputs, from_number("eps", eps)], outs, axes)
+    else:
+        steps.compute(lambda *values: formula(*values, constant(0, FLOAT64)), inputs, outs, axes)
+
+
 def _with_moments(x: Value, weight: Value | None, bias: Value | None, eps: Value) -> tuple[Value, Value, Value]:
     return affine(standardized(x, eps), weight, bias), average(x), inverse_deviation(x, eps)
 
@@ -103,7 +118,7 @@ def layer_norm(
     _require_shapes(lengths, weight, bias)
     _require_shapes(x.shape, outs[0])
     results = [outs[0], *_statistics(x, axes, *outs[1:])]
-    steps.compute(_with_moments, [x, weight, bias, from_number("eps", eps)], results, axes)
+    _normalize(steps, _with_moments, [x, weight, bias], eps, results, axes)
 
 
 @entry(
@@ -136,8 +151,7 @@ def add_layer_norm(
         x = a + b if c is None else a + b + c
         return *_with_moments(x, weight, shift, eps), x
 
-    inputs = [x1, x2, bias, gamma, beta, from_number("epsilon", eps)]
-    steps.compute(formula, inputs, [y, *_statistics(x1, axes, mean, rstd), wanted], axes)
+    _normalize(steps, formula, [x1, x2, bias, gamma, beta], eps, [y, *_statistics(x1, axes, mean, rstd), wanted], axes)
 
 
 def _split(operand: Operand, axis: int, groups: int) -> Operand:
@@ -184,9 +198,9 @@ def group_norm(
     _require_shapes((batch, groups), *statistics)
     require_shape(out, self.shape)
     by_channel = [each and _widened(_split(each, 0, groups), len(rest)) for each in (gamma, beta)]
-    inputs = [_split(self, 1, groups), *by_channel, from_number("eps", eps)]
+    inputs = [_split(self, 1, groups), *by_channel]
     results = [_split(out, 1, groups), *(_widened(each, len(rest) + 1) for each in statistics)]
-    steps.compute(_with_moments, inputs, results, tuple(range(-len(rest) - 1, 0)))
+    _normalize(steps, _with_moments, inputs, eps, results, tuple(range(-len(rest) - 1, 0)))
 
 
 def _by_rms(
@@ -201,7 +215,7 @@ def _by_rms(
     axes = _last_axes(x, "gamma", gamma.shape)
     _require_shapes(x.shape, *terms, y, *others)
     results = [y, *_statistics(x, axes, rstd), *others]
-    steps.compute(formula, [*terms, gamma, from_number("epsilon", eps)], results, axes)
+    _normalize(steps, formula, [*terms, gamma], eps, results, axes)
 
 
 @entry(_fused("RmsNorm(x, gamma, double epsilon, const_out yOut, const_out rstdOut)"))

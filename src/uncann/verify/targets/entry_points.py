@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from uncann import acl
+from uncann.acl.entries import ENTRIES
 from uncann.engine.aclnn_signatures import EntryPoint, Passed
 from uncann.ops import OPERATORS
 from uncann.verify import formatting
@@ -43,8 +44,17 @@ def _entries() -> dict[str, tuple[str, EntryPoint]]:
 
 def named(text: str) -> tuple[str, EntryPoint] | None:
     """The entry point, with the array function whose meaning it has."""
-    bare = formatting.plain(text).removeprefix("aclnn").removesuffix("getworkspacesize")
-    return _entries().get(f"aclnn{bare}")
+    return _entries().get(_key(text))
+
+
+def _key(text: str) -> str:
+    return "aclnn" + formatting.plain(text).removeprefix("aclnn").removesuffix("getworkspacesize")
+
+
+def why_untested(text: str) -> str | None:
+    """For a built-in entry point that `named` does not find."""
+    name = next((name for name in ENTRIES if formatting.plain(name) == _key(text)), None)
+    return name and f"{name} is built in, but uncann test has references only for the element-wise entry points"
 
 
 class Entry(Target):

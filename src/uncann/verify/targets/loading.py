@@ -92,6 +92,8 @@ class Loader:
             return Found(name, self._claims)
         if os.path.isdir(place):
             return self._with_claims(_in_folder(place, member), text)
+        if reason := entry_points.why_untested(text):
+            raise UncannValueError(f"{reason}; name an array function, or an operator of your own")
         if Path(place).suffix.lower() in _CPP and os.path.exists(place):
             raise UncannValueError(
                 f"{place} is C++, which is tested as part of an operator project; give the folder that holds op_host "
