@@ -198,14 +198,14 @@ def test_template_keys_and_an_operator_with_a_built_in_name(uncann):
 
 
 def test_a_project_replaces_an_entry_point_with_other_parameters(changed, uncann):
-    project = changed("SquaredError", "RmsNorm")
-    main = (project / "main.cpp").read_text().replace("SquaredError", "RmsNorm")
-    (project / "main.cpp").write_text(main.replace("aclnn_squared_error.h", "aclnn_rms_norm.h"))
-    (project / "op_kernel/squared_error.cpp").rename(kernel := project / "op_kernel/rms_norm.cpp")
-    kernel.write_text(kernel.read_text().replace("squared_error(", "rms_norm("))
+    project = changed("SquaredError", "AddRmsNorm")
+    main = (project / "main.cpp").read_text().replace("SquaredError", "AddRmsNorm")
+    (project / "main.cpp").write_text(main.replace("aclnn_squared_error.h", "aclnn_add_rms_norm.h"))
+    (project / "op_kernel/squared_error.cpp").rename(kernel := project / "op_kernel/add_rms_norm.cpp")
+    kernel.write_text(kernel.read_text().replace("squared_error(", "add_rms_norm("))
     status, output, errors = uncann("run", "--op", project, project / "main.cpp", f"-I{ROOT}/examples/cpp/aclnn")
     assert (status, output.split()) == (0, promised(EXAMPLE / "main.cpp")), errors
-    assert "aclnnRmsNorm is the operator of" in errors
+    assert "aclnnAddRmsNorm is the operator of" in errors
     assert load_operator(project)(np.float32([3]), np.float32([1])).tolist() == [4]
 
 
