@@ -32,6 +32,7 @@ class Access(NamedTuple):
     step: Step
     byte_swapped: bool = False
     is_ahead: bool = False  # an input that the graph does not read: it is only fetched, for a later loop
+    repeats: int = 1  # columns for each element of an input, which is then read only in whole vectors from column 0
 
 
 class Port:
@@ -51,6 +52,8 @@ class Port:
         self.alignment = min(target.vector_bytes, lanes * dtype.size)
 
     def address(self, row: Register, column: Register) -> Register:
+        if self._access.repeats > 1:
+            column = self._builder.binary("udiv", column, index(self._access.repeats))
         return self._builder.advance(row, self._builder.binary("mul", column, self._stride))
 
     def load_uniform(self, address: Register) -> Register:
@@ -58,6 +61,9 @@ class Port:
 
     def load(self, address: Register) -> Register:
         builder = self._builder
+        if (repeats := self._access.repeats) > 1:
+            few = builder.load(vector_type(self._element, -(-self._lanes // repeats)), address)
+            return builder.shuffle(few, few, self._element, [lane // repeats for lane in range(self._lanes)])
         if self._contiguous:
             return builder.load(self._vector, address)
         if self._access.step is Step.ALTERNATE:

@@ -33,6 +33,7 @@ class _Array(NamedTuple):
     dtype: DType
     byte_swapped: bool = False
     is_ahead: bool = False
+    repeats: int = 1
 
 
 class RowLoop:
@@ -218,7 +219,10 @@ class _Planner:
     def _array(self, name: int) -> _Array:
         if name in self._arrays:
             return self._arrays[name]
-        if (at := self._position(name)) is not None:
+        if (repeats := self._repeats(name)) > 1:
+            place = self._in_memory(name)._replace(column=self.nest.runs[name][0][1], every=repeats)
+            array = _Array(place, self._operands[name].dtype, self._operands[name].byte_swapped, repeats=repeats)
+        elif (at := self._position(name)) is not None:
             dtype, byte_swapped = self._operands[at].dtype, self._operands[at].byte_swapped
             place = self._local(dtype, self.tiles.columns) if len(self.nest.runs[at]) > 1 else self._in_memory(at)
             array = _Array(place, dtype, byte_swapped)
@@ -228,9 +232,18 @@ class _Planner:
             array = self._new(node.dtype, self._length if self.program.varying[name] else 1)
         return self._arrays.setdefault(name, array)
 
+    def _repeats(self, name: int) -> int:
+        """For an input such as a scale for each group, the group's length, if reductions can read it where it is."""
+        if name >= self._inputs or len(runs := self.nest.runs[name]) != 2 or runs[1][1] or self._length % LANES:
+            return 1
+        (_, stride), (count, _) = runs
+        fits = count % LANES == 0 or (LANES % count == 0 and stride == self._operands[name].dtype.size)
+        is_only_reduced = all(each.kind is Kind.REDUCE for each in self.program.passes if name in each.reads)
+        return count if fits and is_only_reduced and self.tiles.columns % count == 0 else 1
+
     def _move(self, mover: int, name: int) -> None:
         """An operand whose rows have more than one stride goes through a dense copy of the tile."""
-        if (at := self._position(name)) is not None and len(runs := self.nest.runs[at]) > 1:
+        if (at := self._position(name)) is not None and len(runs := self.nest.runs[at]) > 1 and self._repeats(name) == 1:
             places = self._in_memory(at), self._array(name).place
             shape = [places[1].column, places[0].row, places[1].row, len(runs), *(n for run in runs[::-1] for n in run)]
             self.sweeps[-1].steps.append(Step(mover, places, shape, wants_first=True))
