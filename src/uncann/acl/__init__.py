@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 from uncann.acl import calls, constants, copies, descriptions, devices, events, executors, memory, operators, streams
 from uncann.acl import tensors as _tensors
 from uncann.acl import values as _values
+from uncann.acl.entries import weights as _weights
 from uncann.base import status as _status
 from uncann.base import stored as _stored
 
 _RUNTIME = (calls, constants, copies, descriptions, devices, events, memory, streams)
-_MODULES = (*_RUNTIME, executors, operators, _tensors, _values)
+_MODULES = (*_RUNTIME, executors, operators, _tensors, _values, _weights)
 
 # C's enumerations are unscoped, so their members are names of this module too.
 _public = {

@@ -68,6 +68,8 @@ class Aclnn(NamedTuple):
     own_dtypes: tuple[tuple[str, tuple[DType, ...]], ...] = ()  # of the tensors and scalars that have their own list
     not_negative: tuple[str, str] | None = None  # a scalar, and the bool that forbids it to be negative
     is_assumed: bool = False  # the manual's list of dtypes was not found
+    may_be_fractal: str = ""  # the weight that may have the format FRACTAL_NZ
+    may_be_int4: str = ""
     prepare: Callable[..., Sequence[Any]] | None = None
 
     def dtypes_on(self, family: Family, parameter: str = "", *, out: bool = False) -> tuple[DType, ...]:

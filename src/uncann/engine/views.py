@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 from uncann.base.errors import UncannValueError
-from uncann.engine.layout import broadcast_shape
+from uncann.engine.layout import broadcast_shape, dense_strides
 from uncann.engine.operands import Operand, Shape
 from uncann.ir.graph import Graph
 from uncann.ir.values import Op, Value
@@ -67,3 +67,23 @@ def views_in(graph: Graph, inputs: Sequence[Operand]) -> dict[int, View]:
 
 def through(views: Mapping[int, View], inputs: Sequence[Operand]) -> list[Operand]:
     return [views[at].of(operand) if at in views else operand for at, operand in enumerate(inputs)]
+
+
+def narrowed(operand: Operand, axis: int, start: int, length: int) -> Operand:
+    shape = list(operand.shape)
+    shape[axis] = length
+    return operand._replace(shape=tuple(shape), address=operand.address + start * operand.strides[axis])
+
+
+def permuted(operand: Operand, axes: Sequence[int]) -> Operand:
+    shape, strides = (tuple(each[axis] for axis in axes) for each in (operand.shape, operand.strides))
+    return operand._replace(shape=shape, strides=strides)
+
+
+def split(operand: Operand, axis: int, lengths: Shape) -> Operand:
+    """With several axes in place of one."""
+    axis, shape, strides = axis % len(operand.shape), operand.shape, operand.strides
+    steps = dense_strides(lengths, strides[axis])
+    return operand._replace(
+        shape=(*shape[:axis], *lengths, *shape[axis + 1 :]), strides=(*strides[:axis], *steps, *strides[axis + 1 :])
+    )

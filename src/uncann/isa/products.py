@@ -10,7 +10,8 @@ from uncann.base.dtypes import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, INT8, INT32,
 from uncann.base.pipes import Memory
 from uncann.base.socs import Family
 from uncann.diagnostics.findings import Rule
-from uncann.ir.values import Value, bitcast, bits_of, is_nan, select
+from uncann.ir.expansions.casts import to_hf32
+from uncann.ir.values import Value
 from uncann.isa.elements import INT4
 from uncann.isa.patterns import Tensor, View
 from uncann.isa.plans import Plan, same
@@ -60,10 +61,6 @@ def from_nibble(value: Value) -> Value:
     return value << 4 >> 4
 
 
-def _as_hf32(value: Value) -> Value:
-    return select(is_nan(value), value, bitcast(bits_of(value) + (1 << 11) >> 12 << 12, FLOAT32))
-
-
 def summed_in(dtype: DType, terms: int) -> DType:
     return FLOAT32 if dtype.is_float or terms <= _MOST_EXACT_TERMS else FLOAT64
 
@@ -74,7 +71,7 @@ def factor(
     if source.dtype is INT4:
         meaning, read = from_nibble, plan.unpacked(source, 4, INT8)
     else:
-        meaning = _as_hf32 if is_hf32 and source.dtype is FLOAT32 else same
+        meaning = to_hf32 if is_hf32 and source.dtype is FLOAT32 else same
         is_in_reach = is_local and source.pattern.is_run and source.dtype is not wide
         read = source if is_in_reach else plan.copied(source)
     if meaning is not same or read.dtype is not wide:

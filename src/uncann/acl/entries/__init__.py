@@ -2,11 +2,13 @@
 
 # Importing a family declares its entry points.
 from uncann.acl.entries import (  # noqa: F401
+    attention,
     foreach,
     gated,
     indexing,
     losses,
     normalization,
+    products,
     reductions,
     shapes,
     sorting,

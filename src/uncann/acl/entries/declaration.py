@@ -6,6 +6,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from uncann.acl.arguments import number_of
 from uncann.acl.checks import PLAIN_FORMATS, attribute_for, check_agreement, check_offered, check_values, operand_for
+from uncann.acl.constants import aclDataType, aclFormat
+from uncann.acl.entries import weights
 from uncann.acl.entries.schedule import Schedule
 from uncann.acl.entries.steps import Steps
 from uncann.acl.executors import Slot
@@ -64,6 +66,10 @@ def check_entry(declared: Entry, soc: Soc, described: Sequence[Hashable]) -> Sch
         parameter = point.parameters[position]
         writes = parameter.passed in WRITTEN
         formats = PLAIN_FORMATS[:1] if rules.only_nd_format else PLAIN_FORMATS
+        if name == rules.may_be_int4 and layout.data_type is aclDataType.ACL_INT4:
+            layout = weights.as_bytes(name, layout)
+        if is_fractal := name == rules.may_be_fractal and layout.format is aclFormat.ACL_FORMAT_FRACTAL_NZ:
+            formats = (layout.format,)
         operand = operand_for(name, layout, rules.dtypes_on(soc.family, parameter.name, out=writes), soc, formats)
         if writes:
             refuse_overlap_with_itself(operand)
@@ -72,6 +78,8 @@ def check_entry(declared: Entry, soc: Soc, described: Sequence[Hashable]) -> Sch
         steps.formats[name] = layout.format
         if parameter.name not in dict(rules.own_dtypes) and not (writes and rules.out_dtypes):
             alike.append(operand)
+        if is_fractal and operand.size:
+            steps.look(weights.requiring_prepared(operand), operand._replace(owner=storage))
         return operand._replace(owner=storage)
 
     arguments: list[Any] = []

@@ -11,7 +11,7 @@ import numpy as np
 from uncann.acl import access, calls, ordering, unwritten
 from uncann.acl.calls import Misuse, report
 from uncann.acl.chains import lay_out
-from uncann.acl.entries.steps import Caution, InNumpy, Part, Runs, Step
+from uncann.acl.entries.steps import Caution, InNumpy, Part, Step
 from uncann.acl.executors import WORKSPACE_SIZE, Slot
 from uncann.acl.ordering import Stream, Use
 from uncann.acl.passes import Storage
@@ -24,6 +24,7 @@ from uncann.base.status import (
 from uncann.diagnostics.findings import Rule, Severity
 from uncann.diagnostics.source_lines import Place
 from uncann.engine.operands import Operand
+from uncann.engine.passes.matmul import Runs
 
 
 class Schedule:
@@ -31,6 +32,8 @@ class Schedule:
 
     def __init__(self, name: str, steps: Sequence[Step], slots: Sequence[tuple[Slot, Storage]]) -> None:
         self.name, self._steps, self.is_empty = name, steps, not steps
+        # A call that only takes note of its tensors does so at once, so later calls on any stream can rely on it.
+        self._only_looks = bool(steps) and not any(step.writes for step in steps)
         self.slots = [slot for slot, _ in slots]
         used = [each for each in slots if each[0].stop]
         offsets, size = lay_out([(step.operands, 0) for step in steps])
@@ -92,6 +95,8 @@ class Schedule:
             ]
         run = functools.partial(self._run, self._compiled, starts, overlapped, stream, calls.place)
         ordering.submit(stream, run, uses)
+        if self._only_looks:
+            ordering.run_ahead()
         for use, missing in filter(None, left):
             unwritten.restore(use, missing)
 

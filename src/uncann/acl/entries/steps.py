@@ -7,7 +7,7 @@ import ctypes
 import functools
 import math
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,7 @@ from uncann.engine.frames import Axes
 from uncann.engine.layout import broadcast_shape
 from uncann.engine.loops import Loop
 from uncann.engine.operands import Operand, Shape, from_number
+from uncann.engine.passes.matmul import Matmul, Runs
 from uncann.engine.passes.rows import RowLoop
 from uncann.engine.plans import check_fit
 from uncann.engine.promotion import Rules
@@ -35,10 +36,6 @@ from uncann.ir.graph import Graph, capture, new_input
 from uncann.ir.simplify import simplify
 from uncann.ir.values import Value, cast
 from uncann.ops import OPERATORS, ROW_OPERATORS
-
-
-class Runs(Protocol):
-    def run(self, addresses: tuple[int, ...], /) -> None: ...
 
 
 class Part(NamedTuple):
@@ -141,6 +138,13 @@ class Steps:
         else:
             self.compute(lambda value: value, [source], [out])
 
+    def multiply(self, product: Matmul) -> None:
+        self.add(Step(product.compile, product.operands, product.operands[:-1], product.operands[-1:]))
+
+    def look(self, function: Callable[[int], None], operand: Operand) -> None:
+        """`function(its address)`, when the work runs. It writes nothing, and may raise a Misuse."""
+        self.taken.append(Step(functools.partial(_Look, function), [operand], [operand], []))
+
     def _loop(self, graph: Graph, inputs: Sequence[Operand], outs: Sequence[Operand], axes: Axes | None) -> None:
         operands = [*inputs, *outs]
         loop = Loop(graph, operands) if axes is None else RowLoop(graph, operands, axes)
@@ -155,6 +159,13 @@ class Steps:
         read, written = ([each for each in side if isinstance(each, Part)] for side in (reads, writes))
         run = functools.partial(InNumpy, function, operands)
         self.add(Step(run, operands, whole, operands[len(reads) :], read, written))
+
+
+class _Look(NamedTuple):
+    function: Callable[[int], None]
+
+    def run(self, addresses: tuple[int, ...], /) -> None:
+        self.function(*addresses)
 
 
 class InNumpy:

@@ -4,8 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from uncann.base.dtypes import DType
+from uncann.base.errors import UncannValueError
+from uncann.engine.frames import unsqueezing
 from uncann.engine.layout import broadcast_shape, broadcast_strides, joined
 from uncann.engine.operands import Operand, Shape
+from uncann.engine.views import permuted
 from uncann.ir.graph import Graph, capture, new_input
 from uncann.ir.simplify import simplify
 from uncann.ir.values import Value, cast
@@ -109,3 +112,28 @@ def lined_up(left: Formula, right: Formula, after: Formula, out: Operand, summed
         shape,
         depth,
     )
+
+
+def product_shape(left: Operand, right: Operand) -> Shape:
+    """As for `torch.matmul`: a vector is a row on the left and a column on the right, and that axis is dropped."""
+    for each in (left, right):
+        if not each.shape:
+            raise UncannValueError(f"{each.name!r} has no axes; allowed: a vector, a matrix, or a batch of matrices")
+    is_matrix = len(right.shape) > 1
+    seen = f"{left.name!r} has shape {left.shape} and {right.name!r} has shape {right.shape}"
+    if left.shape[-1] != (depth := right.shape[-1 - is_matrix]):
+        raise UncannValueError(f"{seen}, so rows of {left.shape[-1]} elements meet columns of {depth}")
+    try:
+        batch = broadcast_shape([each._replace(shape=each.shape[:-2]) for each in (left, right)])
+    except UncannValueError:
+        raise UncannValueError(f"{seen}, whose batches do not broadcast") from None
+    return (*batch, *left.shape[-2:-1], *(right.shape[-1:] if is_matrix else ()))
+
+
+def as_matrices(left: Operand, right: Operand, out: Operand) -> tuple[Operand, Operand, Operand]:
+    """From the operands of `torch.matmul` to those of a Matmul."""
+    if len(right.shape) == 1:
+        right, out = (unsqueezing(each.shape, (-1,)).of(each) for each in (right, out))
+    if len(left.shape) == 1:
+        left, out = (unsqueezing(each.shape, (-2,)).of(each) for each in (left, out))
+    return left, permuted(right, (*range(-len(right.shape), -2), -1, -2)), out

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
@@ -55,7 +55,9 @@ class Matmul:
 
 def _planned(product: Product) -> Runs:
     if not product.summed_in.is_float or math.prod(product.shape) < _WORTH_BLAS:
-        return _sums(product, 1, [*product.left.operands, *product.right.operands, *product.after.operands, product.out])
+        return _sums(
+            product, 1, [*product.left.operands, *product.right.operands, *product.after.operands, product.out]
+        )
     narrow = product if product.rows <= product.columns else product.transposed()
     # Converting a panel for so few rows would cost more than the product.
     if narrow.rows <= _FEW_ROWS and not narrow.is_ready(narrow.right) and _is_read_in_order(narrow):
@@ -90,7 +92,9 @@ class _FewRows:
         self._sources, self._conversion = [each.address for each in product.left.operands], None
         shape, dtype = broadcast_shape(product.left.operands), product.summed_in
         is_worthwhile = product.columns >= _WORTH_CONVERTING and math.prod(shape) <= PANEL
-        if is_worthwhile and not (product.is_ready(product.left) and product.left.operands[0].strides[-1] == dtype.size):
+        if is_worthwhile and not (
+            product.is_ready(product.left) and product.left.operands[0].strides[-1] == dtype.size
+        ):
             copy = Operand("", dtype, shape, dense_strides(shape, dtype.size), -1, None)  # its address comes last
             self._conversion = Loop(product.left.graph(dtype), [*product.left.operands, copy]).compile()
             self._size, product = copy.size * dtype.size, product._replace(left=Formula([copy]))

@@ -34,7 +34,8 @@ class _Matrices(NamedTuple):
 
 def _array_maker(dtype: str, shape: Shape, strides: Shape, operand: Operand) -> Callable[[int], NDArray[Any]]:
     low, high = operand._replace(address=0).bounds
-    memory_at, element = (ctypes.c_char * (high - low)).from_address, np.dtype(dtype)
+    memory_at: Callable[[int], Any] = (ctypes.c_char * (high - low)).from_address
+    element = np.dtype(dtype)
     return lambda address: np.ndarray(shape, element, memory_at(address + low), -low, strides)
 
 
@@ -101,7 +102,9 @@ class Panels:
         rows, columns = zip(matrix.shape[down : down + 2], matrix.strides[down : down + 2], strict=True)
         deep = math.prod(matrix.shape[down + 2 :]), matrix.strides[-1]
         lengths, strides = zip(*((rows, deep), (deep, columns), (rows, columns))[which], strict=True)
-        array_at = _array_maker(dtype.name, (*matrix.shape[:down], *lengths), (*matrix.strides[:down], *strides), matrix)
+        array_at = _array_maker(
+            dtype.name, (*matrix.shape[:down], *lengths), (*matrix.strides[:down], *strides), matrix
+        )
         return _Matrices(array_at, loop, 0 if loop is None else matrix.size * dtype.size)
 
     def run(self, addresses: tuple[int, ...], /) -> None:

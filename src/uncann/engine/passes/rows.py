@@ -190,8 +190,10 @@ class _Planner:
     @staticmethod
     def _accesses(arrays: Sequence[_Array], inputs: int, is_transposed: bool) -> tuple[Access, ...]:
         return tuple(
-            Access(step_of(place.row if is_transposed else place.column, dtype.size, at < inputs), *flags)
-            for at, (place, dtype, *flags) in enumerate(arrays)
+            Access(
+                step_of(place.row if is_transposed else place.column, dtype.size, at < inputs), swapped, ahead, repeats
+            )
+            for at, (place, dtype, swapped, ahead, repeats) in enumerate(arrays)
         )
 
     def _streams_at(self, out: _Array) -> int:
@@ -243,7 +245,11 @@ class _Planner:
 
     def _move(self, mover: int, name: int) -> None:
         """An operand whose rows have more than one stride goes through a dense copy of the tile."""
-        if (at := self._position(name)) is not None and len(runs := self.nest.runs[at]) > 1 and self._repeats(name) == 1:
+        if (
+            (at := self._position(name)) is not None
+            and len(runs := self.nest.runs[at]) > 1
+            and self._repeats(name) == 1
+        ):
             places = self._in_memory(at), self._array(name).place
             shape = [places[1].column, places[0].row, places[1].row, len(runs), *(n for run in runs[::-1] for n in run)]
             self.sweeps[-1].steps.append(Step(mover, places, shape, wants_first=True))

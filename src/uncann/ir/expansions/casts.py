@@ -96,3 +96,8 @@ def _to_integer(value: Value, dtype: DType) -> Value:
     inside = select((value >= low) & (value < high + 1), value, 0)
     truncated = convert(convert(inside, INT32 if dtype.size < 4 else dtype), dtype)
     return select(too_high, high, select(too_low, low, truncated))
+
+
+def to_hf32(value: Value) -> Value:
+    """A float32 with the 11 bits of fraction that a Cube unit keeps in its HF32 mode."""
+    return select(is_nan(value), value, bitcast(bits_of(value) + (1 << 11) >> 12 << 12, FLOAT32))

@@ -174,6 +174,8 @@ _FIXED = {
     "acl/acl_op_compiler.h": _COMPILER,
     "aclnn/acl_meta.h": _META,
     "aclnn/aclnn_base.h": "aclnnStatus aclnnInit(const char *configPath); aclnnStatus aclnnFinalize();",
+    "aclnnop/aclnn_trans_matmul_weight.h": "aclnnStatus aclnnCalculateMatmulWeightSizeV2("
+    "const aclIntArray *tensorShape, aclDataType dataType, out uint64_t *weightTensorSize);",
     # Programs include it without calling the operator. A call does not compile, and the compiler names it.
     "aclnnop/aclnn_recurrent_gated_delta_rule.h": "",
 }
