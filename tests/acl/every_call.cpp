@@ -28,6 +28,8 @@ Tensor tensor(std::initializer_list<int64_t> shape, int type, std::initializer_l
 aclScalar *scalar(int32_t value) { return aclCreateScalar(&value, ACL_INT32); }
 aclIntArray *axes(std::initializer_list<int64_t> values) { return aclCreateIntArray(values.begin(), values.size()); }
 aclTensorList *list(std::initializer_list<aclTensor *> members) { return aclCreateTensorList(members.begin(), members.size()); }
+aclScalarList *scalars(std::initializer_list<aclScalar *> members) { return aclCreateScalarList(members.begin(), members.size()); }
+aclBoolArray *mask(std::initializer_list<bool> values) { return aclCreateBoolArray(values.begin(), values.size()); }
 
 void print(const Tensor &out) {
     uint8_t bytes[256];

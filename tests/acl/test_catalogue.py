@@ -172,6 +172,14 @@ def in_cpp(passed, value):
     }.get(passed.name, lambda: str(value).lower())()
 
 
+# The kinds of parameter that no element-wise entry point has. Each call writes one float32, and `x` holds 40 and 2.
+OTHER_KINDS = {
+    "ForeachAddScalarList, list({one}), scalars({scalar(2)}), list({out})": 3,
+    "GeluMul, x, nullptr, out": 80,
+    "LayerNormBackward, one, one, axes({1}), one, one, nullptr, nullptr, mask({0, 0, 1}), nullptr, nullptr, out": 1,
+}
+
+
 @pytest.mark.skipif(not shutil.which("g++"), reason="needs g++")
 def test_from_cpp(tmp_path):
     calls, expected = [], []
@@ -184,13 +192,18 @@ def test_from_cpp(tmp_path):
         out = "out" if "out" in written else "selfRef"
         calls.append(f"CALL({name}, {written[out]}, {', '.join((written | {out: 'out'}).values())})")
         expected.append(result)
+    calls.append(f"Tensor x = {in_cpp(None, np.float32([[40, 2]]))}, one = {in_cpp(None, np.float32([1]))};")
+    for call, value in OTHER_KINDS.items():
+        name, arguments = call.split(", ", 1)
+        expected.append(result := np.float32([[value]] if name == "GeluMul" else [value]))
+        calls.append(f"CALL({name}, {in_cpp(None, result * 0)}, {arguments})")
     (tmp_path / "calls.h").write_text("\n".join(calls))
     toolkit = Toolkit(tmp_path)
     status, output, errors = toolkit.run(
         toolkit.build(Path(__file__).with_name("every_call.cpp"), f"-I{tmp_path}"), UNCANN_IGNORE="leak"
     )
     assert (status, errors) == (0, "")
-    for name, line, wanted in zip(ENTRIES, output.split(), expected, strict=True):
+    for name, line, wanted in zip([*ENTRIES, *OTHER_KINDS], output.split(), expected, strict=True):
         assert samples.same_bits(np.frombuffer(bytes.fromhex(line), wanted.dtype).reshape(wanted.shape), wanted), name
 
 

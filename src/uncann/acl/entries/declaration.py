@@ -100,7 +100,4 @@ def check_entry(declared: Entry, soc: Soc, described: Sequence[Hashable]) -> Sch
             arguments.append(attribute_for(name, passed, given, rules.dtypes_on(soc.family, out=True), soc))
     check_agreement(alike, rules)
     declared.body(steps, *arguments)
-    # An output that no step touches, such as one that a mask leaves out, must not count as written.
-    touched = {id(each.owner) for step in steps.taken for each in (*step.operands, *step.writes)}
-    slots = [(slot._replace(stop=0) if slot.writes and id(at) not in touched else slot, at) for slot, at in slots]
     return Schedule(point.name, steps.taken, slots)

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import Literal
 
 from uncann.acl.entries.declaration import entry
+from uncann.acl.entries.slices import axis_of, narrowed
 from uncann.acl.entries.steps import Steps, require_shape
 from uncann.base.dtypes import FLOATS
 from uncann.base.errors import UncannValueError
 from uncann.engine.aclnn_signatures import Aclnn
-from uncann.engine.frames import axes_named
 from uncann.engine.layout import broadcast_shape
 from uncann.engine.operands import Operand
 from uncann.ir.reductions import total
@@ -24,17 +24,16 @@ _sigmoid = OPERATORS["sigmoid"].body
 _swish_gated = functools.partial(alike, families=FROM_310P, takes_empty=False)
 
 
-def _halves(whole: Operand, dim: int, *alike: Operand) -> list[Operand]:
+def _halves(whole: Operand, dim: int, *others: Operand) -> list[Operand]:
     """The two along `dim`. The other operands must have their shape."""
-    axes = axes_named(whole.shape, (dim,))
-    if not axes or whole.shape[axes[0]] % 2:
+    axis = axis_of(whole, dim)
+    if not whole.shape or whole.shape[axis] % 2:
         raise UncannValueError(f"{whole.name!r} has shape {whole.shape}; allowed: an even length along axis {dim}")
-    shape = list(whole.shape)
-    shape[axes[0]] //= 2
-    first = whole._replace(shape=tuple(shape))
-    for each in alike:
-        require_shape(each, first.shape)
-    return [first, first._replace(address=whole.address + shape[axes[0]] * whole.strides[axes[0]])]
+    half = whole.shape[axis] // 2
+    halves = [narrowed(whole, axis, start, half) for start in (0, half)]
+    for each in others:
+        require_shape(each, halves[0].shape)
+    return halves
 
 
 def _halves_of_rows(input: Operand, out: Operand) -> list[Operand]:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from uncann.acl.calls import Failure
 from uncann.acl.entries.declaration import entry
 from uncann.acl.entries.reductions import lined_up
+from uncann.acl.entries.slices import split
 from uncann.acl.entries.steps import Steps, require_shape
 from uncann.base.dtypes import FLOAT32, FLOAT64, FLOATS
 from uncann.base.errors import UncannValueError
@@ -154,15 +155,6 @@ def add_layer_norm(
     _normalize(steps, formula, [x1, x2, bias, gamma, beta], eps, [y, *_statistics(x1, axes, mean, rstd), wanted], axes)
 
 
-def _split(operand: Operand, axis: int, groups: int) -> Operand:
-    """With that axis as two: the groups, and the place in a group."""
-    shape, strides, length = operand.shape, operand.strides, operand.shape[axis] // groups
-    return operand._replace(
-        shape=(*shape[:axis], groups, length, *shape[axis + 1 :]),
-        strides=(*strides[:axis], length * strides[axis], *strides[axis:]),
-    )
-
-
 def _widened(operand: Operand, count: int) -> Operand:
     """With more axes at the end, of length 1."""
     return operand._replace(shape=operand.shape + (1,) * count, strides=operand.strides + (0,) * count)
@@ -197,9 +189,10 @@ def group_norm(
     _require_shapes((channels,), gamma, beta)
     _require_shapes((batch, groups), *statistics)
     require_shape(out, self.shape)
-    by_channel = [each and _widened(_split(each, 0, groups), len(rest)) for each in (gamma, beta)]
-    inputs = [_split(self, 1, groups), *by_channel]
-    results = [_split(out, 1, groups), *(_widened(each, len(rest) + 1) for each in statistics)]
+    parts = groups, channels // groups
+    by_channel = [each and _widened(split(each, 0, *parts), len(rest)) for each in (gamma, beta)]
+    inputs = [split(self, 1, *parts), *by_channel]
+    results = [split(out, 1, *parts), *(_widened(each, len(rest) + 1) for each in statistics)]
     _normalize(steps, _with_moments, inputs, eps, results, tuple(range(-len(rest) - 1, 0)))
 
 
