@@ -230,6 +230,14 @@ def test_convolution_pads_each_side_apart(card):
     assert_equal(out.read(), expected)
 
 
+def test_convolution_rounds_its_factors_as_the_math_type_says(card):
+    image = np.float32([[[1 + 2**-14, 2**17]]])
+    for math_type, expected in [(0, [1 + 2**-14, 2**17]), (2, [1, np.inf]), (3, [1, 2**17])]:
+        out = Spaced(card, image)
+        run(card, "Convolution", image, np.float32([[[1]]]), None, (1,), (0,), (1,), False, (0,), 1, out, math_type)
+        assert out.read().ravel().tolist() == expected
+
+
 @pytest.mark.parametrize("flags", list(np.ndindex(2, 2, 2)))
 def test_triangular_solve(card, flags):
     upper, transpose, unit = map(bool, flags)
@@ -294,7 +302,7 @@ REFUSED = [
     ("Convolution", convolving(groups=2), "'groups' is 2"),
     ("Convolution", convolving(weight=(3, 2, 1, 1)), "'weight' has shape (3, 2, 1, 1); allowed: (3, 3, 1, 1)"),
     ("Convolution", convolving(stride=(1,)), "'stride' is (1,)"),
-    ("Convolution", convolving(cube=9), "'cubeMathType' is 9"),
+    ("Convolution", convolving((3, 3, 1, 1), cube=9), "'cubeMathType' is 9"),
     ("Convolution", convolving((3, 3, 1, 1), transposed=True, extra=(1, 0)), "'outputPadding' is (1, 0)"),
     ("Convolution", convolving((3, 3, 1, 1), padding=(4, 0), transposed=True), "'padding' takes 8"),
     ("TriangularSolve", (X, X, True, False, False, X, X), "'A' has shape (3, 4, 5); allowed: (3, 4, 4)"),

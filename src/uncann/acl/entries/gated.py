@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from typing import Literal
 
 from uncann.acl.entries.declaration import entry
-from uncann.acl.entries.slices import axis_of, narrowed
+from uncann.acl.entries.slices import axis_of
 from uncann.acl.entries.steps import Steps, require_shape
 from uncann.base.dtypes import FLOATS
 from uncann.base.errors import UncannValueError
 from uncann.engine.aclnn_signatures import Aclnn
 from uncann.engine.layout import broadcast_shape
 from uncann.engine.operands import Operand
+from uncann.engine.views import narrowed
 from uncann.ir.reductions import total
 from uncann.ir.values import Value, select
 from uncann.ops import OPERATORS

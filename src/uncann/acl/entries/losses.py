@@ -1,9 +1,9 @@
 """Entry points that score predictions."""
 
 from uncann.acl.entries.declaration import entry
-from uncann.acl.entries.slices import split
 from uncann.acl.entries.steps import Steps, require_rank, require_shape
 from uncann.engine.operands import Operand
+from uncann.engine.views import split
 from uncann.ir import functions as f
 from uncann.ir.reductions import Combiner, reduce, total
 from uncann.ir.values import Value
@@ -23,4 +23,4 @@ def softmax_cross_entropy(steps: Steps, features: Operand, labels: Operand, loss
         whole = total(weight := f.exp(distance))
         return total(wanted * (f.log(whole) - distance)), weight / whole - wanted
 
-    steps.compute(both, [features, labels], [split(loss, 0, loss.size, 1), backprop], (-1,))
+    steps.compute(both, [features, labels], [split(loss, 0, (loss.size, 1)), backprop], (-1,))

@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from uncann.acl.calls import Failure
 from uncann.acl.entries.declaration import entry
 from uncann.acl.entries.reductions import lined_up
-from uncann.acl.entries.slices import split
 from uncann.acl.entries.steps import Steps, require_shape
 from uncann.base.dtypes import FLOAT32, FLOAT64, FLOATS
 from uncann.base.errors import UncannValueError
@@ -15,6 +14,7 @@ from uncann.base.status import ACLNN_ERR_PARAM_NULLPTR
 from uncann.engine.aclnn_signatures import Aclnn
 from uncann.engine.frames import Axes, axes_named
 from uncann.engine.operands import Operand, Shape, from_number
+from uncann.engine.views import split
 from uncann.ir import functions as f
 from uncann.ir.reductions import average, total
 from uncann.ir.values import Value, constant
@@ -190,9 +190,9 @@ def group_norm(
     _require_shapes((batch, groups), *statistics)
     require_shape(out, self.shape)
     parts = groups, channels // groups
-    by_channel = [each and _widened(split(each, 0, *parts), len(rest)) for each in (gamma, beta)]
-    inputs = [split(self, 1, *parts), *by_channel]
-    results = [split(out, 1, *parts), *(_widened(each, len(rest) + 1) for each in statistics)]
+    by_channel = [each and _widened(split(each, 0, parts), len(rest)) for each in (gamma, beta)]
+    inputs = [split(self, 1, parts), *by_channel]
+    results = [split(out, 1, parts), *(_widened(each, len(rest) + 1) for each in statistics)]
     _normalize(steps, _with_moments, inputs, eps, results, tuple(range(-len(rest) - 1, 0)))
 
 

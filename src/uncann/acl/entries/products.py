@@ -37,7 +37,7 @@ def _require_ranks(lowest: int, highest: int, *operands: Operand) -> None:
             raise UncannValueError(f"{each.name!r} has shape {each.shape}; allowed: {allowed} dimensions")
 
 
-def _rounding(steps: Steps, math_type: int, common: DType, own: DType) -> Callable[[Value], Value]:
+def cube_rounding(steps: Steps, math_type: int, common: DType, own: DType) -> Callable[[Value], Value]:
     """What the Cube unit makes of a factor."""
     if not 0 <= math_type < len(_MATH_TYPES):
         allowed = ", ".join(f"{number} ({name})" for number, name in enumerate(_MATH_TYPES))
@@ -58,7 +58,7 @@ def _multiply(
     require_shape(out, product_shape(left, right))
     common = left.dtype if left.dtype is right.dtype else FLOAT32
     *factors, out = as_matrices(left, right, out)
-    first, second = (Formula([each], _rounding(steps, math_type, common, each.dtype)) for each in factors)
+    first, second = (Formula([each], cube_rounding(steps, math_type, common, each.dtype)) for each in factors)
     steps.multiply(Matmul(first, second, after or Formula(), out, FLOAT32))
 
 

@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from uncann.acl.checks import MAX_RANK
 from uncann.acl.entries.declaration import entry
-from uncann.acl.entries.slices import as_bits, axis_of, narrowed, replaced, split, with_an_axis
+from uncann.acl.entries.slices import as_bits, axis_of, replaced, with_an_axis
 from uncann.acl.entries.steps import Steps, require_rank, require_shape
 from uncann.base.dtypes import ALL, BOOL, FLOATS, INT8, INT32, INT64, UINT8, UINT32, promote
 from uncann.base.errors import UncannValueError
 from uncann.engine.aclnn_signatures import Aclnn
 from uncann.engine.operands import Operand, Shape
 from uncann.engine.plans import check_fit
+from uncann.engine.views import narrowed, split
 from uncann.ops.registry import NOT_310B, UP_TO_FLOAT32, USUAL, USUAL_INTEGERS, alike
 
 _SLICE_DTYPES = (*UP_TO_FLOAT32, INT8, INT32, INT64, UINT8, BOOL)
@@ -52,7 +53,7 @@ def repeat(steps: Steps, self: Operand, repeats: Shape, out: Operand) -> None:
     self = self._replace(shape=(1,) * added + self.shape, strides=(0,) * added + self.strides)
     require_shape(out, tuple(count * length for count, length in zip(repeats, self.shape, strict=True)))
     for axis in reversed(range(len(repeats))):
-        self, out = split(self, axis, 1, length := self.shape[axis]), split(out, axis, repeats[axis], length)
+        self, out = split(self, axis, (1, length := self.shape[axis])), split(out, axis, (repeats[axis], length))
     steps.copy(self, out)
 
 
@@ -73,7 +74,7 @@ def repeat_interleave(steps: Steps, self: Operand, repeats: int, dim: int, outpu
             f"'outputSize' is {output_size}; allowed: {length * repeats}, or 'repeats' times {length}"
         )
     require_shape(out, replaced(self.shape, axis, output_size))
-    steps.copy(split(self, axis, length, 1), split(out, axis, length, repeats))
+    steps.copy(split(self, axis, (length, 1)), split(out, axis, (length, repeats)))
 
 
 @entry(alike("Slice(self, int64 dim, int64 start, int64 end, int64 step)", dtypes=_SLICE_DTYPES))
@@ -83,7 +84,9 @@ def slice_(steps: Steps, self: Operand, dim: int, start: int, end: int, step: in
     if step < 1:
         raise UncannValueError(f"'step' is {step}; allowed: 1 or more")
     taken = range(self.shape[axis := axis_of(self, dim)])[start:end:step]
-    source = narrowed(self, axis, taken.start, len(taken), step)
+    source = narrowed(self, axis, taken.start, len(taken))
+    if len(taken) > 1:
+        source = source._replace(strides=replaced(source.strides, axis, source.strides[axis] * step))
     require_shape(out, source.shape)
     steps.copy(source, out)
 

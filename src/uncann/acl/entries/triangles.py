@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uncann.acl.entries.declaration import entry
-from uncann.acl.entries.slices import as_bits, split
+from uncann.acl.entries.slices import as_bits
 from uncann.acl.entries.steps import Part, Steps, require_rank, require_shape
 from uncann.acl.written import Mask
 from uncann.base.dtypes import BFLOAT16, FLOAT32, FLOAT64
@@ -14,6 +14,7 @@ from uncann.base.errors import UncannValueError
 from uncann.engine.aclnn_signatures import Aclnn
 from uncann.engine.layout import broadcast_shape
 from uncann.engine.operands import Operand
+from uncann.engine.views import split
 from uncann.ops.registry import FOR_TRAINING, USUAL, alike
 
 
@@ -86,4 +87,4 @@ def ger(steps: Steps, self: Operand, vec2: Operand, out: Operand) -> None:
     """`torch.outer(self, vec2)`."""
     require_rank(self, 1, 1)
     require_rank(vec2, 1, 1)
-    steps.apply("mul", split(self, 0, self.size, 1), vec2, out=out)
+    steps.apply("mul", split(self, 0, (self.size, 1)), vec2, out=out)

@@ -10,13 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uncann.acl.entries.declaration import entry
-from uncann.acl.entries.slices import as_bits, replaced, split
+from uncann.acl.entries.products import cube_rounding
+from uncann.acl.entries.slices import as_bits, replaced
 from uncann.acl.entries.steps import Part, Steps, require_rank, require_shape
 from uncann.acl.written import Mask
-from uncann.base.dtypes import FLOATS, UINT8
+from uncann.base.dtypes import FLOAT32, FLOATS, UINT8, DType
 from uncann.base.errors import UncannValueError
 from uncann.engine.aclnn_signatures import Aclnn
 from uncann.engine.operands import Operand, Shape
+from uncann.engine.passes.factors import same
+from uncann.engine.views import split
+from uncann.ir.graph import new_input
 from uncann.ops.registry import FROM_A2, UP_TO_FLOAT32, alike
 
 Array = NDArray[Any]
@@ -90,9 +94,13 @@ def _require_channels_first(steps: Steps, *images: Operand) -> None:
         steps.require_format(each, _FORMATS[len(images[0].shape)])
 
 
-def _require_cube_math_type(given: int) -> None:
-    if not 0 <= given <= 3:
-        raise UncannValueError(f"'cubeMathType' is {given}; allowed: 0 to 3")
+def _for_cube(steps: Steps, math_type: int, common: DType, factor: Operand) -> Operand:
+    """Rounded as `cubeMathType` says."""
+    if (rounding := cube_rounding(steps, math_type, common, factor.dtype)) is same:
+        return factor
+    rounded = steps.temporary(rounding(new_input(FLOAT32)).dtype, factor.shape)
+    steps.compute(rounding, [factor], [rounded])
+    return rounded
 
 
 def _pooled_axes(
@@ -142,7 +150,6 @@ def average_pool(
     out: Operand,
 ) -> None:
     """`torch.nn.functional.avg_pool2d`. A `divisorOverride` of 0 means none."""
-    _require_cube_math_type(cube_math_type)
     sizes, paddings = _each_axis("kernelSize", sizes, (1, 2), 1), _each_axis("paddings", paddings, (1, 2), 0)
     axes = _pooled_axes(steps, self, sizes, strides, paddings * 2, rounds_up, out)
 
@@ -154,7 +161,7 @@ def average_pool(
     def average(image: Array, result: Array) -> None:
         result[...] = _pool(image, axes, np.add, 0.0) / (divisor or np.outer(*map(counted, axes)))
 
-    steps.call(average, [_covered(self, axes)], [out])
+    steps.call(average, [_covered(_for_cube(steps, cube_math_type, self.dtype, self), axes)], [out])
 
 
 @entry(
@@ -204,8 +211,7 @@ def im2col(
     ]
     counts = _counts(self, axes)
     require_shape(out, (*batch, channels * math.prod(sizes), math.prod(counts)))
-    out = split(split(out, len(batch) + 1, *counts), len(batch), channels * sizes[0], sizes[1])
-    out = split(out, len(batch), channels, sizes[0])
+    out = split(split(out, -1, counts), len(batch), (channels, *sizes))
 
     def unfold(image: Array, result: Array) -> None:
         if any(padding):
@@ -239,7 +245,6 @@ def convolution(
     cube_math_type: int,
 ) -> None:
     """`torch.convolution` in 1 to 3 dimensions, summed in float32. `padding` may give both sides of each axis."""
-    _require_cube_math_type(cube_math_type)
     require_rank(input, 3, 5)
     require_rank(weight, len(input.shape), len(input.shape))
     _require_channels_first(steps, input, weight, output)
@@ -263,6 +268,9 @@ def convolution(
         require_shape(output, (batch, made, *(axis.length for axis in axes)))
     else:
         require_shape(output, (batch, made, *(counts := _counts(input, axes))))
+
+    common = input.dtype if input.dtype is weight.dtype else FLOAT32
+    input, weight = (_for_cube(steps, cube_math_type, common, each) for each in (input, weight))
 
     def convolve(image: Array, kernel: Array, *others: Array) -> None:
         *offsets, result = others
