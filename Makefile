@@ -52,6 +52,7 @@ gpu:
 
 accuracy: .venv/installed
 	$(BIN)/python -m tools.sweep_accuracy
+	$(BIN)/python -m tools.sweep_rows
 
 export-all: .venv/installed
 	$(BIN)/python -m tools.export_all

@@ -319,3 +319,10 @@ def test_without_the_extra(python):
 def test_without_the_driver(python):
     pytest.importorskip("cuda.bindings")
     assert "neg: NVIDIA's driver could not be loaded" in python(PROGRAM.format(""))
+
+
+def test_rows_are_refused_by_name(gpu):
+    (x,) = to_gpu(X)
+    for call in (lambda: uc.sum(x), lambda: uc.plan(uc.softmax, x, 0), lambda: uc.fuse(lambda x: x - x.mean())(x)):
+        with pytest.raises(uc.UncannError, match=r"is on cuda:0.*only on the CPU"):
+            call()

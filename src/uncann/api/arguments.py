@@ -1,5 +1,6 @@
 """From what a caller passes to what the engine takes."""
 
+import contextlib
 import operator
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
@@ -107,9 +108,10 @@ def normalise(function: ElementFunction, position: int, argument: Any) -> Any:
                 raise UncannTypeError(f"{name!r} is {argument!r}; allowed: {wanted}, known when it is traced") from None
         case Role.DIMS:
             items = argument if isinstance(argument, list | tuple) else [argument]
-            if any(isinstance(each, bool) or not hasattr(each, "__index__") for each in items):
-                raise UncannTypeError(f"{name!r} is {argument!r}; allowed: an integer, or a sequence of integers")
-            return Mode(tuple(map(operator.index, items)))
+            with contextlib.suppress(TypeError):
+                if not any(isinstance(each, bool) for each in items):
+                    return Mode(tuple(map(operator.index, items)))
+            raise UncannTypeError(f"{name!r} is {argument!r}; allowed: an integer, or a sequence of integers")
         case Role.ORDER if argument is None or isinstance(argument, str):
             if argument not in (None, "fro"):
                 raise UncannValueError(f"{name!r} is {argument!r}; allowed: a number, or 'fro'")

@@ -78,12 +78,14 @@ class Dispatcher:
 
     def __call__(self, /, *positional: Any, **keywords: Any) -> Any:
         """A call whose arguments the launcher could not match to the parameters."""
+        if (respelled := self.function.respelled(keywords)).keys() != keywords.keys():
+            return self.array_function(*positional, **respelled)
         return self.call(*self.bind(positional, keywords))
 
     def bind(self, positional: Sequence[Any], keywords: dict[str, Any]) -> tuple[tuple[Any, ...], Any]:
         """An argument for each parameter, and `out`."""
         try:
-            bound = self.signature.bind(*positional, **keywords)
+            bound = self.signature.bind(*positional, **self.function.respelled(keywords))
         except TypeError as error:
             raise UncannTypeError(f"{self.function.name}: {error}; the parameters are {self.signature}") from None
         bound.apply_defaults()

@@ -27,8 +27,8 @@ class _Fronts:
 
     def apply_to_dask(self, dispatcher: Dispatcher, given: Sequence[Any], out: Any) -> Any:
         with forking.lock:
-            from uncann.api import dask
-        return dask.apply(dispatcher, given, out)
+            from uncann.api.dask import calls
+        return calls.apply(dispatcher, given, out)
 
     def reduce(self, function: ArrayFunction, body: Callable[..., Any] | None) -> str | tuple[Any, ...]:
         with forking.lock:

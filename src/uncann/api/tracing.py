@@ -44,7 +44,7 @@ def _bound(operator: Operator, terms: Sequence[Any], keywords: dict[str, Any]) -
     if not keywords and len(terms) == operator.required:
         return (*terms, *operator.defaults)
     try:
-        bound = operator.signature.bind(*terms, **keywords)
+        bound = operator.signature.bind(*terms, **operator.respelled(keywords))
     except TypeError as error:
         raise UncannTypeError(str(error)) from None
     bound.apply_defaults()

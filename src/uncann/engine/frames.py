@@ -96,7 +96,12 @@ def frame_of(graph: Graph, inputs: Sequence[Operand]) -> Frame:
     views = views_in(graph, inputs)
     if not any(node.op is Op.ALONG for node in graph.nodes):
         return Frame(views)
-    is_squeezed, beside_squeezed = _squeezed_parts(graph, inputs)
+    try:
+        is_squeezed, beside_squeezed = _squeezed_parts(graph, inputs)
+    except UncannValueError:
+        is_squeezed, beside_squeezed = _without_leading_axes(graph, through(views, inputs)), []
+        if not is_squeezed:
+            raise
     axes, reduced = _axes_in(graph, viewed := through(views, inputs))
     for at in beside_squeezed:
         views[at] = views.get(at, View.whole(inputs[at].shape)).then(unsqueezing(viewed[at].shape, axes))
@@ -156,6 +161,26 @@ def _squeezed_parts(graph: Graph, inputs: Sequence[Operand]) -> tuple[list[bool]
             f"{inputs[at].name!r} has the reduced axes, and is combined with a result that has not; use keepdim=True"
         )
     return is_squeezed, beside
+
+
+def _without_leading_axes(graph: Graph, inputs: Sequence[Operand]) -> list[bool]:
+    """Which nodes lack the reduced axes, if those come first; otherwise nothing.
+
+    Broadcasting puts such axes back, so `x - x.mean()` and `x - x.mean(0)` need no keepdim.
+    """
+    try:
+        axes, rank = _axes_in(graph, inputs)[0], len(broadcast_shape(inputs))
+    except UncannValueError:
+        return []
+    ranks, is_reduced = [len(each.shape) for each in inputs], _above(graph, Op.ALONG)
+    for at, node in enumerate(graph.nodes[len(inputs) :], len(inputs)):
+        own = max((ranks[each] for each in _values_read(graph, at)), default=0)
+        if (node.op is Op.ALONG and own < rank) or (node.op is Op.VIEW and is_reduced[at]):
+            return []
+        ranks.append(own - len(axes) if node.op is Op.SQUEEZE else own)
+    if axes != tuple(range(-rank, len(axes) - rank)):
+        return []
+    return [flag and own == rank - len(axes) for flag, own in zip(_above(graph, Op.SQUEEZE), ranks, strict=True)]
 
 
 def _axes_in(graph: Graph, inputs: Sequence[Operand]) -> tuple[Axes, list[Shape]]:

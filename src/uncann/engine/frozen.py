@@ -4,8 +4,9 @@ import inspect
 from collections.abc import Hashable, Sequence
 
 from uncann.base.errors import UncannTypeError
+from uncann.engine.frames import Frame, Rows
 from uncann.engine.promotion import Category, Typed
-from uncann.engine.signatures import ElementFunction
+from uncann.engine.signatures import Argument, ElementFunction, Trace
 from uncann.ir.graph import Graph, substitute
 from uncann.ir.values import cast
 
@@ -13,11 +14,15 @@ from uncann.ir.values import cast
 class Frozen(ElementFunction):
     """Takes an operand for each of the graph's inputs, and gives a tuple."""
 
-    def __init__(self, name: str, graph: Graph) -> None:
+    def __init__(self, name: str, graph: Graph, rows: Rows | None = None) -> None:
         kind = inspect.Parameter.POSITIONAL_ONLY
         parameters = [inspect.Parameter(f"operand_{at}", kind) for at in range(len(graph.inputs))]
         super().__init__(name, inspect.Signature(parameters), ())
         self._graph, self.max_nodes = graph, 2 * len(graph.nodes)
+        self._rows, self.has_views = rows, rows is not None
+
+    def frame(self, trace: Trace, arguments: Sequence[Argument]) -> Frame:
+        return Frame({}, self._rows)
 
     def apply(self, arguments: Sequence[Typed | Hashable]) -> tuple[Typed, ...]:
         inputs = []

@@ -134,6 +134,8 @@ class Plan:
                 return self._gpu_launch().kernel.llvm
             case "ptx" | "asm" if what == "ptx" or self.is_on_gpu:
                 return self._gpu_launch().kernel.ptx
+            case "llvm" | "asm" if self.is_empty and isinstance(self.loop, RowLoop):
+                raise UncannValueError("it has no elements, so it has no kernel")
             case "llvm" | "asm":
                 kernels = self.loop.kernels if isinstance(self.loop, RowLoop) else [self.loop.kernel]
                 return "\n".join(each.llvm if what == "llvm" else each.assembly for each in kernels)

@@ -15,6 +15,8 @@ from uncann.engine.roles import Role
 from uncann.ir.reductions import tree_depth
 from uncann.ir.values import Value, cast
 
+_NUMPY_NAMES = {"axis": "dim", "keepdims": "keepdim"}
+
 
 class Gives(Enum):
     """How the result's dtype follows from the input's, or from `dtype` if that is given."""
@@ -57,6 +59,10 @@ def _trailing(shape: Shape, *rest: Any) -> Axes:
     return tuple(range(-len(normalized), 0))
 
 
+def _no_axes(shape: Shape) -> Axes:
+    return ()
+
+
 class RowOperator(Operator):
     """The first parameter is `input`. Those named `dim`, `normalized_shape`, `keepdim` and `dtype` mean what they do in
     PyTorch, and the body need not look at them."""
@@ -79,6 +85,11 @@ class RowOperator(Operator):
     @property
     def is_predicate(self) -> bool:
         return self.gives is Gives.BOOL
+
+    def respelled(self, keywords: dict[str, Any]) -> dict[str, Any]:
+        """PyTorch takes NumPy's names too."""
+        names = {other: own for other, own in _NUMPY_NAMES.items() if own in self.parameters and own not in keywords}
+        return {names.get(name, name): value for name, value in keywords.items()}
 
     def apply(self, arguments: Sequence[Typed | Hashable]) -> Typed:
         given = dict(zip(self.parameters, arguments, strict=True))
@@ -116,6 +127,8 @@ class RowOperator(Operator):
         if "normalized_shape" in given:
             modes = tuple(others), given["normalized_shape"]
             prepared["input"] = along(_trailing, value, *others.values(), modes=modes)
+        elif given["dim"] == () and self.is_predicate:  # as in PyTorch
+            prepared["input"] = along(_no_axes, value)
         else:
             dim = given["dim"]
             prepared["input"] = along(axes_named, value, modes=((dim,) if isinstance(dim, int) else dim,))

@@ -6,7 +6,7 @@ import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from uncann.base.dtypes import DType
 from uncann.base.errors import UncannValueError
@@ -65,6 +65,10 @@ class ElementFunction(ABC):
     @abstractmethod
     def apply(self, arguments: Sequence[Typed | Hashable]) -> Typed | tuple[Typed, ...]:
         """Check the dtypes, promote, and build the expression."""
+
+    def respelled(self, keywords: dict[str, Any]) -> dict[str, Any]:
+        """Under the parameters' own names."""
+        return keywords
 
     def trace(self, arguments: Sequence[Argument], rules: Rules) -> Trace:
         key = rules, self.key_of(arguments)

@@ -207,6 +207,8 @@ class Subject:
 
 def _require_plain_views(trace: Trace, numbers: Sequence[Value]) -> None:
     """A view of a number changes nothing."""
+    if trace.has_rows:
+        raise Inexpressible(lookup.OVER_ROWS)
     if (graph := trace.with_views) is None:
         return
     has_shape = [at < len(graph.inputs) - len(numbers) for at in range(len(graph.inputs))]

@@ -12,10 +12,12 @@ from uncann.engine.declarations import Operator
 from uncann.engine.signatures import ElementFunction
 from uncann.export import names
 from uncann.export.program import Inexpressible
-from uncann.ops import OPERATORS
+from uncann.ops import OPERATORS, ROW_OPERATORS
 from uncann.verify import formatting
 from uncann.verify.targets import built_in
 from uncann.verify.targets.modules import Modules
+
+OVER_ROWS = "it works along rows, and an exported kernel only goes element by element"
 
 
 def find(target: str | ArrayFunction) -> tuple[ElementFunction, str, str]:
@@ -31,6 +33,8 @@ def find(target: str | ArrayFunction) -> tuple[ElementFunction, str, str]:
                 seen = f"{member} is not made by uncann.fuse" if member in members else f"it has no {member!r}"
                 raise UncannValueError(f"{file}: {seen}; allowed: {', '.join(fused) or 'a fused function'}")
             found, origin = members[member], f"{Path(file).name}:{member}"
+        elif formatting.plain(target) in map(formatting.plain, ROW_OPERATORS):
+            raise Inexpressible(OVER_ROWS)
         elif (name := built_in.NAMES.get(formatting.plain(target))) in OPERATORS:
             summary = f"The original: {_first_paragraph(OPERATORS[name].body)} This kernel has its own error bounds."
             return OPERATORS[name], summary, f"uncann.{name}"

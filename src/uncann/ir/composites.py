@@ -37,3 +37,5 @@ def differentiated_by(
 
 
 detached = differentiated_by(lambda grad, value: ())(lambda value: value)
+# Its second operand, which is a careful way to compute its first.
+with_gradient_of = differentiated_by(lambda grad, plain, careful: grad)(lambda plain, careful: careful)

@@ -6,9 +6,13 @@ from uncann.engine.row_operators import Bound, Gives
 from uncann.ir import functions as f
 from uncann.ir.composites import differentiated_by
 from uncann.ir.expansions.exponential import raised_decay
-from uncann.ir.reductions import Combiner, average, length, may_have_lost, reduce, total
-from uncann.ir.values import Value, at_least, cast, constant, fma, rare, sqrt
+from uncann.ir.reductions import Combiner, average, length, reduce, total
+from uncann.ir.values import Value, at_least, at_most, cast, constant, fma, select, sqrt
+from uncann.ops.moments import Moments, moments_of, squares_of, times
 from uncann.ops.registry import row_operator
+
+_GROWTH = 4.5  # so that one pass does where the mean is under 1.87 deviations, as in a uniform sample from 0 to 1
+_WITHOUT_EPS = {"eps": (0,)}
 
 
 def softmax_backward(grad: Value, output: Value) -> Value:
@@ -34,34 +38,27 @@ def log_softmax(input: Value, dim: int, dtype: DType | None = None) -> Value:
     return distance - f.log(total(f.exp(distance)))
 
 
-def _inverse_root(squares: Value, eps: Value) -> Value:
-    return 1 / sqrt(squares / length() + eps)
+def _inverse_root(squares: Value, factor: Value, eps: Value) -> Value:
+    return 1 / sqrt(squares / length() + times(times(eps, factor), factor))
 
 
-def _moments(input: Value) -> tuple[Value, Value, Value]:
-    """A number near the mean; what remains of the mean; the squares about the mean, summed. The last two are float64.
-
-    One pass does for most rows. A second is for those where the mean is large beside the spread, or a square is out
-    of range.
-    """
-    whole, squares = cast(total(input), FLOAT64), total(input * input)
-    mean = whole / length()
-    spread = cast(squares, FLOAT64) - mean * whole
-    is_rough = may_have_lost(squares) | (spread * 4.5 < cast(squares, FLOAT64))
-    distance = cast(input, FLOAT64) - cast(near := cast(mean, input.dtype), FLOAT64)
-    remainder = total(distance, is_rough) / length()
-    careful = at_least(total(distance * distance, is_rough) - remainder * remainder * length(), 0)
-    return near, rare(is_rough, remainder, 0), rare(is_rough, careful, spread)
+def _deviation(input: Value, eps: Value) -> tuple[Moments, Value, Value]:
+    """The moments, and two numbers whose product is `1 / sqrt(var + eps)`."""
+    moments = moments_of(input, _GROWTH, eps)
+    # Where `eps` is all that there is, it must not be scaled away.
+    factor = moments.factor if moments.factor.number == 1 else select(moments.spread == 0, 1, moments.factor)
+    return moments, _inverse_root(moments.spread, factor, eps), factor
 
 
 def inverse_deviation(input: Value, eps: Value) -> Value:
     """`1 / sqrt(var + eps)`, in float64."""
-    return _inverse_root(_moments(input)[2], eps)
+    return times(*_deviation(input, eps)[1:])
 
 
 def inverse_rms(input: Value, eps: Value) -> Value:
     """`1 / sqrt(mean(input ** 2) + eps)`, in float64."""
-    return _inverse_root(reduce(Combiner.SQUARES, input), eps)
+    squares, factor = squares_of(input, eps)
+    return times(_inverse_root(squares, factor, eps), factor)
 
 
 def _of_standardized(grad: Value, input: Value, eps: Value) -> Value:
@@ -71,8 +68,12 @@ def _of_standardized(grad: Value, input: Value, eps: Value) -> Value:
 
 @differentiated_by(_of_standardized, of_rows=True)
 def standardized(input: Value, eps: Value) -> Value:
-    (near, remainder, _), scale = _moments(input), inverse_deviation(input, eps)
-    return fma(input - near, cast(scale, input.dtype), cast(-remainder * scale, input.dtype))
+    (factor, near, remainder, _), scale, _ = _deviation(input, eps)
+    if input.dtype is FLOAT64 or eps.number == 0:  # without eps, the scale may be beyond float32
+        distance = times(cast(input, FLOAT64), factor) - cast(near, FLOAT64)
+        return cast(fma(distance, scale, -remainder * scale), input.dtype)
+    # A quarter of the distance cannot overflow, and four times the scale is a normal number.
+    return fma(fma(input, 0.25, near * -0.25), cast(scale * 4, input.dtype), cast(-remainder * scale, input.dtype))
 
 
 def _of_scaled_by_rms(grad: Value, input: Value, eps: Value) -> Value:
@@ -82,7 +83,11 @@ def _of_scaled_by_rms(grad: Value, input: Value, eps: Value) -> Value:
 
 @differentiated_by(_of_scaled_by_rms, of_rows=True)
 def scaled_by_rms(input: Value, eps: Value) -> Value:
-    return input * cast(inverse_rms(input, eps), input.dtype)
+    squares, factor = squares_of(input, eps)
+    scale = _inverse_root(squares, factor, eps)
+    if input.dtype is FLOAT64:  # a small element of a large row would not survive the factor
+        return input * at_least(factor, 1) * (scale * at_most(factor, 1))
+    return cast(cast(input, FLOAT64) * scale, input.dtype) if eps.number == 0 else input * cast(scale, input.dtype)
 
 
 def affine(value: Value, weight: Value | None, bias: Value | None) -> Value:
@@ -91,7 +96,7 @@ def affine(value: Value, weight: Value | None, bias: Value | None) -> Value:
     return value * weight if bias is None else fma(value, weight, bias)
 
 
-@row_operator(Gives.SAME, Bound(6, 6.25, "|result - bias| + |weight| + |bias|"), accepts=FLOATS)
+@row_operator(Gives.SAME, Bound(6, 6.25, "|result - bias| + |weight| + |bias|"), accepts=FLOATS, special=_WITHOUT_EPS)
 def layer_norm(
     input: Value,
     normalized_shape: Lengths,
@@ -103,7 +108,7 @@ def layer_norm(
     return affine(standardized(input, eps), weight, bias)
 
 
-@row_operator(Gives.SAME, Bound(7, 0.5, "the result"), accepts=FLOATS)
+@row_operator(Gives.SAME, Bound(7, 0.5, "the result"), accepts=FLOATS, special=_WITHOUT_EPS)
 def rms_norm(input: Value, normalized_shape: Lengths, weight: Value | None = None, eps: Tolerance = None) -> Value:
     """`input / sqrt(mean(input ** 2) + eps) * weight`, over the last axes, whose lengths are `normalized_shape`.
 

@@ -7,10 +7,11 @@ from uncann.base.errors import UncannValueError
 from uncann.engine.roles import Dims, Order, Precise
 from uncann.engine.row_operators import Bound, Gives
 from uncann.ir import functions as f
-from uncann.ir.composites import detached
+from uncann.ir.composites import with_gradient_of
 from uncann.ir.reductions import Combiner, average, length, reduce, running_total, total
-from uncann.ir.values import Value, at_least, cast, is_finite, is_nan, select, sqrt
+from uncann.ir.values import Value, at_least, cast, has_sign_bit, is_finite, is_nan, rare, select, sqrt
 from uncann.ops import arithmetic
+from uncann.ops.moments import moments_of, over, squares_of
 from uncann.ops.registry import row_operator
 
 _EXACT = Bound(0, 0, "")
@@ -31,7 +32,14 @@ def mean(input: Value, dim: Dims = None, keepdim: bool = False, *, dtype: DType 
 @row_operator(Gives.TOTAL, Bound(1, 0, "the result, in float64 times the count"))
 def prod(input: Value, dim: Dims = None, keepdim: bool = False, *, dtype: DType | None = None) -> Value:
     """The product over the axes `dim`, or over all. Floats are multiplied in float64, and integers as int64."""
-    return cast(reduce(Combiner.PRODUCT, cast(input, FLOAT64) if input.dtype.is_float else input), input.dtype)
+    if not input.dtype.is_float:
+        return reduce(Combiner.PRODUCT, input)
+    usual = reduce(Combiner.PRODUCT, wide := cast(input, FLOAT64))
+    # One lane may overflow while another holds a zero, or factors that bring the product back into range.
+    is_lost = ~is_finite(usual) | (usual == 0)
+    size = f.exp2(total(f.log2(abs(wide)), is_lost))
+    is_even = (total(cast(has_sign_bit(wide), INT64), is_lost) & 1) == 0
+    return cast(with_gradient_of(usual, rare(is_lost, select(is_even, size, -size), usual)), input.dtype)
 
 
 @row_operator(Gives.SAME, _EXACT, smooth=False)
@@ -74,14 +82,12 @@ def any(input: Value, dim: Dims = None, keepdim: bool = False) -> Value:
     return reduce(Combiner.ANY, cast(input, BOOL))
 
 
-def _variance(input: Value, unbiased: bool | None, correction: Value | None) -> Value:
+def _variance(input: Value, unbiased: bool | None, correction: Value | None) -> tuple[Value, Value]:
+    """Of the row times a factor; and that factor."""
     if unbiased is not None and correction is not None:
         raise UncannValueError("'unbiased' and 'correction' are both given; give one of them")
-    # What the mean's own error adds to the squares is taken out again, so a large mean costs no digits.
-    distance = input - detached(average(input))
-    left = cast(total(distance), FLOAT64)
-    squares = at_least(reduce(Combiner.SQUARES, distance) - left * left / length(), 0)
-    return squares / at_least(length() - (int(unbiased is not False) if correction is None else correction), 0)
+    factor, _, _, spread = moments_of(input, growth=1.125)
+    return spread / at_least(length() - (int(unbiased is not False) if correction is None else correction), 0), factor
 
 
 def _root(square: Value) -> Value:
@@ -94,7 +100,8 @@ def var(
     input: Value, dim: Dims = None, unbiased: bool | None = None, keepdim: bool = False, *, correction: Precise = None
 ) -> Value:
     """The sum of the squared distances from the mean, divided by the count less `correction`, which is 1 by default."""
-    return cast(_variance(input, unbiased, correction), input.dtype)
+    variance, factor = _variance(input, unbiased, correction)
+    return cast(over(over(variance, factor), factor), input.dtype)
 
 
 @row_operator(Gives.SAME, Bound(4, 1, "the result"), accepts=FLOATS)
@@ -102,7 +109,8 @@ def std(
     input: Value, dim: Dims = None, unbiased: bool | None = None, keepdim: bool = False, *, correction: Precise = None
 ) -> Value:
     """The square root of `var`."""
-    return cast(_root(_variance(input, unbiased, correction)), input.dtype)
+    variance, factor = _variance(input, unbiased, correction)
+    return cast(over(_root(variance), factor), input.dtype)
 
 
 @row_operator(
@@ -115,7 +123,8 @@ def norm(input: Value, p: Order = 2, dim: Dims = None, keepdim: bool = False, *,
     """The vector norm `sum(|input| ** p) ** (1 / p)`. `p` may be infinite, or 0 to count what is not zero."""
     size = arithmetic.abs(input)
     if p.number == 2:
-        return cast(_root(reduce(Combiner.SQUARES, input)), input.dtype)
+        squares, factor = squares_of(input)
+        return cast(over(_root(squares), factor), input.dtype)
     if p.number == 1:
         return total(size)
     if p.number == 0:

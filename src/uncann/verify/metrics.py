@@ -58,6 +58,13 @@ class BeyondSums(Bound):
         return f"its terms + {own}" if dtype in FORMATS else own
 
 
+class OfRows(BeyondSums):
+    """A row operator's own, which the slack holds. What is left is the rounding of a 16-bit result."""
+
+    def describe(self, dtype: str) -> str:
+        return "the one in `uncann ops`" if dtype in FORMATS else "exact"
+
+
 class Measure(NamedTuple):
     """The figures of one output. Those of Ascend's standard are None for integers, and where nothing is finite."""
 

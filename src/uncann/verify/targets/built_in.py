@@ -12,7 +12,7 @@ import uncann
 from uncann.base import dtypes
 from uncann.base.errors import UncannError, UncannValueError
 from uncann.engine.roles import MODES, Role
-from uncann.ops import OPERATORS
+from uncann.ops import OPERATORS, ROW_OPERATORS
 from uncann.verify import formatting, references
 from uncann.verify.case_files import Given
 from uncann.verify.claims import Claims
@@ -49,7 +49,7 @@ def parameters_of(name: str) -> list[Parameter]:
     if declared is not None:
         listed = [each for each in declared.values() if each.name != "out"]
         return [Parameter(each.name, at == 0, at > 0, each.default is each.empty) for at, each in enumerate(listed)]
-    operator = OPERATORS[name]
+    operator = (OPERATORS | ROW_OPERATORS)[name]
     return [
         Parameter(each.name, usage.role in _TENSOR_ROLES, at > 0, each.default is each.empty)
         for at, (each, usage) in enumerate(zip(operator.signature.parameters.values(), operator.usages, strict=True))

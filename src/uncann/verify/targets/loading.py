@@ -20,7 +20,7 @@ from uncann.verify.allowances import Account, Formula
 from uncann.verify.case_files import Listed
 from uncann.verify.claims import Claims
 from uncann.verify.formatting import plain, quoted
-from uncann.verify.targets import built_in, entry_points
+from uncann.verify.targets import built_in, entry_points, rows
 from uncann.verify.targets.base import Generable, Reference, Target, Untestable
 from uncann.verify.targets.built_in import BuiltIn
 from uncann.verify.targets.custom import Custom, Project
@@ -67,7 +67,11 @@ def spelled(given: Any) -> str | None:
 
 def _built_in_name(text: str) -> str | None:
     entry = entry_points.named(text)
-    return built_in.NAMES.get(plain(text), entry[0] if entry else None)
+    return (built_in.NAMES | rows.NAMES).get(plain(text), entry[0] if entry else None)
+
+
+def _as_reference(name: str) -> Reference:
+    return rows.as_reference(name) if name in rows.NAMES.values() else built_in.as_reference(name)
 
 
 class Loader:
@@ -99,7 +103,7 @@ class Loader:
                 f"{place} is C++, which is tested as part of an operator project; give the folder that holds op_host "
                 "and op_kernel, or check a program that launches its kernel with uncann run"
             )
-        near = difflib.get_close_matches(text.lower()[:100], built_in.NAMES.values(), 1)
+        near = difflib.get_close_matches(text.lower()[:100], (built_in.NAMES | rows.NAMES).values(), 1)
         advice = f"did you mean {near[0]}?" if near else f"allowed: {_KINDS}"
         raise UncannValueError(f"there is no operator, file or folder {quoted(text)}; {advice}")
 
@@ -139,7 +143,7 @@ class Loader:
         if not isinstance(given, str):
             return name_of(given), UsersReference(given)
         if name := _built_in_name(given):
-            return f"uncann's own for {name}", built_in.as_reference(name)
+            return f"uncann's own for {name}", _as_reference(name)
         return given, UsersReference(self._modules.function(given))
 
     def _formula(self, found: Found) -> Formula | None:
@@ -147,7 +151,7 @@ class Loader:
         if (given := found.claims.formula or found.replaced) in (None, found.claims.reference):
             return None
         if name := _built_in_name(str(given)):
-            return lambda *arguments: list(map(Account.of, built_in.as_reference(name)(*arguments)))
+            return lambda *arguments: list(map(Account.of, _as_reference(name)(*arguments)))
         try:
             if formula := getattr(self._modules.function(str(given)), "as_formula", None):
                 return cast(Formula, formula)
@@ -190,7 +194,7 @@ class Loader:
         if isinstance(operator, str):
             if said := [each for each in ("formula", "axes", "lengths", "terms") if getattr(found.claims, each)]:
                 raise UncannValueError(f"the claim {said[0]!r} is for a custom operator, and {operator} is built in")
-            return BuiltIn(operator, found.claims, reference)
+            return (rows.OverRows if operator in rows.NAMES.values() else BuiltIn)(operator, found.claims, reference)
         if reference is None and operator.reference is not None:
             reference = "the operator's own", UsersReference(operator.reference)
         namesake = built_in.NAMES.get(plain(operator.name).removesuffix("custom"))

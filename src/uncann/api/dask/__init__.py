@@ -1,0 +1,1 @@
+"""Array functions on Dask arrays."""
