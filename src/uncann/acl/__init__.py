@@ -7,14 +7,28 @@ handles are integers, and None is the null pointer. The submodules are internal.
 
 from typing import TYPE_CHECKING, Any
 
-from uncann.acl import calls, constants, copies, descriptions, devices, events, executors, memory, operators, streams
+from uncann.acl import (
+    callbacks,
+    calls,
+    constants,
+    copies,
+    descriptions,
+    devices,
+    events,
+    executors,
+    memory,
+    models,
+    operators,
+    streams,
+    virtual_memory,
+)
 from uncann.acl import tensors as _tensors
 from uncann.acl import values as _values
 from uncann.acl.entries import weights as _weights
 from uncann.base import status as _status
 from uncann.base import stored as _stored
 
-_RUNTIME = (calls, constants, copies, descriptions, devices, events, memory, streams)
+_RUNTIME = (callbacks, calls, constants, copies, descriptions, devices, events, memory, models, streams, virtual_memory)
 _MODULES = (*_RUNTIME, executors, operators, _tensors, _values, _weights)
 
 # C's enumerations are unscoped, so their members are names of this module too.

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
+from uncann.acl import repeats
 from uncann.acl.allocations import Block
 from uncann.backends._launcher import set_access
 
@@ -68,6 +69,7 @@ def reach(block: Block) -> None:
     _open(block)
     _launch.add(block)
     if not block.has_moved:
+        repeats.forget()
         raw = np.frombuffer(block.range.mapping, np.uint8, len(block.raw), block.range.offset)
         for start, stop in block.written.ranges():
             raw[start:stop] = block.raw[start:stop]

@@ -3,20 +3,21 @@
 import bisect
 import mmap
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from uncann.acl import addresses, calls
+from uncann.acl import addresses, calls, repeats
 from uncann.acl.calls import Misuse
 from uncann.acl.written import Written
 from uncann.backends._launcher import address_of
 from uncann.base.sizes import BLOCK, Bytes, align_up
+from uncann.base.socs import DEVICE_BYTES
 from uncann.diagnostics.findings import Rule
 from uncann.diagnostics.source_lines import Place, locate
 
-DEVICE_BYTES = 64 << 30
 CPU_DEBUG = -1  # the device that GmAlloc takes its memory from
 _GAP = 64 << 10  # so that an overrun does not land in a neighbour and look valid
 # A freed block keeps its address, and a large one no memory, until this many more have been freed.
@@ -41,13 +42,23 @@ class Block:
     users: int = 0
     freed_at: Place | None = None
     pending: dict[Any, Any] = field(default_factory=dict)  # the queued work that uses it; see ordering.py
+    is_virtual: bool = False  # a part of a reservation; see virtual_memory.py
 
     @property
     def is_on_card(self) -> bool:
         """GmAlloc's memory is the host's too."""
         return self.range is not None
 
+    @property
+    def fate(self) -> str:
+        """To follow its name, once it is dead."""
+        if self.freed_at is None:
+            return ""
+        return f", {'with no memory mapped there since' if self.is_virtual else 'freed at'} {locate(self.freed_at)}"
+
     def __str__(self) -> str:
+        if self.is_virtual:
+            return f"{self.size} {'' if self.freed_at else 'mapped '}bytes of the range from {locate(self.origin)}"
         return f"the {self.size} bytes from {locate(self.origin)}"
 
 
@@ -78,27 +89,46 @@ def mapped(size: int) -> mmap.mmap:
     return mapping
 
 
+def _require_free(device: int | None, count: int, asked: int) -> None:
+    if device is not None and bytes_used(device) + count > DEVICE_BYTES:
+        raise MemoryError(f"{asked} bytes were asked for, and the device has {DEVICE_BYTES - bytes_used(device)} free")
+
+
+def take(device: int | None, count: int) -> None:
+    """Count so many more of the device's bytes as used, or fewer."""
+    _require_free(device, count, count)
+    _used[device] = _used.get(device, 0) + count
+
+
+def replace(old: Iterable[Block], new: Iterable[Block]) -> None:
+    """Change what `find` knows."""
+    for block in old:
+        del _blocks[block.address], _starts[bisect.bisect_left(_starts, block.address)]
+    for block in new:
+        _blocks[block.address] = block
+        bisect.insort(_starts, block.address)
+
+
 def allocate(size: int, device: int | None, padding: int = BLOCK) -> Block:
     """As on the card, a device's block is rounded up to 32 bytes and has `padding` more."""
     reserved = size if device is None else align_up(size, BLOCK) + padding
-    if device is not None and bytes_used(device) + reserved > DEVICE_BYTES:
-        raise MemoryError(f"{size} bytes were asked for, and the device has {DEVICE_BYTES - bytes_used(device)} free")
+    _require_free(device, reserved, size)
     mapping = mapped(reserved)
     raw = np.frombuffer(mapping, np.uint8)
     closed = None if device in (None, CPU_DEBUG) else addresses.reserve(len(raw))
     address = closed.address if closed else address_of(raw)
     shift = address_of(raw) - address
     block = Block(address, size, reserved, device, calls.place, mapping, raw, Written(size), closed, shift)
-    _blocks[block.address] = block
-    bisect.insort(_starts, block.address)
-    _used[device] = _used.get(device, 0) + reserved
+    replace([], [block])
+    take(device, reserved)
     return block
 
 
 def release(block: Block) -> None:
     global _quarantined_bytes
     block.freed_at = calls.place
-    _used[block.device] -= block.reserved
+    take(block.device, -block.reserved)
+    repeats.forget()
     if block.has_moved and block.range:
         block.mapping.madvise(mmap.MADV_DONTNEED, block.range.offset, block.reserved)
     elif block.size > mmap.PAGESIZE:
@@ -108,7 +138,7 @@ def release(block: Block) -> None:
     while len(_quarantine) > _QUARANTINE_BLOCKS or (_quarantined_bytes > _QUARANTINE_BYTES and len(_quarantine) > 1):
         oldest = _quarantine.popleft()
         _quarantined_bytes -= oldest.size
-        del _blocks[oldest.address], _starts[bisect.bisect_left(_starts, oldest.address)]
+        replace([oldest], [])
 
 
 def find(address: int) -> Block | None:
@@ -120,9 +150,8 @@ def find(address: int) -> Block | None:
 
 def require_live(name: str, block: Block) -> None:
     if block.freed_at is not None:
-        raise Misuse(
-            Rule.USE_AFTER_FREE, f"{name!r} points into {block}, freed at {locate(block.freed_at)}; free them later"
-        )
+        remedy = "call aclrtMapMem first" if block.is_virtual else "free them later"
+        raise Misuse(Rule.USE_AFTER_FREE, f"{name!r} points into {block}{block.fate}; {remedy}")
 
 
 def require_room(name: str, block: Block, address: int, count: int) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from enum import IntEnum
 from typing import Any, ParamSpec, TypeVar
 
+from uncann.acl import repeats
 from uncann.base.errors import UncannError
 from uncann.base.status import (
     ACL_ERROR_INTERNAL_ERROR,
@@ -105,6 +106,7 @@ def fail(error: BaseException, invalid: int) -> int:
 
 def report(rule: Rule, severity: Severity, message: str, where: Place | None = None, count: int = 1) -> Finding:
     """Make a finding, by default at the running call."""
+    repeats.exclude()
     if phase_one and where is None and (caller := caller_elsewhere(place)):
         message += f" (called from {caller})"  # a level-0 function is seldom the one at fault
     finding = Finding(rule.value, severity.value, *locate(place if where is None else where), message, count)

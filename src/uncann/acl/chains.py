@@ -76,7 +76,7 @@ class Chain:
 
     def submit(self, stream: Stream, uses: Sequence[Use]) -> None:
         """The passes run now, as a kernel does. The host has still not waited for them."""
-        ordering.run_ahead()
+        ordering.run_all()
         times: list[float] = []
         with access.launching():
             for use in uses:

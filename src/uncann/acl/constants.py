@@ -1,6 +1,8 @@
-"""AscendCL's enumerations, with the values that its C headers give them."""
+"""AscendCL's enumerations and structs, as its C headers have them."""
 
+import ctypes
 from enum import IntEnum
+from typing import Any
 
 
 class aclDataType(IntEnum):
@@ -99,6 +101,41 @@ class aclrtMemAttr(IntEnum):
     ACL_MEM_P2P_HUGE1G = 17
 
 
+class aclrtMemHandleType(IntEnum):
+    ACL_MEM_HANDLE_TYPE_NONE = 0
+
+
+class aclrtMemAllocationType(IntEnum):
+    ACL_MEM_ALLOCATION_TYPE_PINNED = 0
+
+
+class aclrtMemLocationType(IntEnum):
+    ACL_MEM_LOCATION_TYPE_HOST = 0
+    ACL_MEM_LOCATION_TYPE_DEVICE = 1
+
+
+class aclrtMemGranularityOptions(IntEnum):
+    ACL_RT_MEM_ALLOC_GRANULARITY_MINIMUM = 0
+    ACL_RT_MEM_ALLOC_GRANULARITY_RECOMMENDED = 1
+
+
+class aclrtCallbackBlockType(IntEnum):
+    ACL_CALLBACK_NO_BLOCK = 0
+    ACL_CALLBACK_BLOCK = 1
+
+
+class aclmdlRICaptureMode(IntEnum):
+    ACL_MODEL_RI_CAPTURE_MODE_GLOBAL = 0
+    ACL_MODEL_RI_CAPTURE_MODE_THREAD_LOCAL = 1
+    ACL_MODEL_RI_CAPTURE_MODE_RELAXED = 2
+
+
+class aclmdlRICaptureStatus(IntEnum):
+    ACL_MODEL_RI_CAPTURE_STATUS_NONE = 0
+    ACL_MODEL_RI_CAPTURE_STATUS_ACTIVE = 1
+    ACL_MODEL_RI_CAPTURE_STATUS_INVALIDATED = 2
+
+
 class aclrtRunMode(IntEnum):
     ACL_DEVICE = 0
     ACL_HOST = 1
@@ -131,6 +168,26 @@ class aclopCompileType(IntEnum):
 
 
 ENUMERATIONS = tuple(each for each in IntEnum.__subclasses__() if each.__module__ == __name__)
+
+STRUCTS: dict[str, Any] = {}  # each one's `declared` has the C types of its fields
+
+
+def _struct(name: str, **declared: str) -> Any:
+    kinds = {"uint32_t": ctypes.c_uint32, "uint64_t": ctypes.c_uint64, **STRUCTS}
+    fields = [(field, kinds.get(kind, ctypes.c_int)) for field, kind in declared.items()]
+    STRUCTS[name] = type(name, (ctypes.Structure,), {"_fields_": fields, "declared": declared})
+    return STRUCTS[name]
+
+
+aclrtMemLocation = _struct("aclrtMemLocation", id="uint32_t", type="aclrtMemLocationType")
+aclrtPhysicalMemProp = _struct(
+    "aclrtPhysicalMemProp",
+    handleType="aclrtMemHandleType",
+    allocationType="aclrtMemAllocationType",
+    memAttr="aclrtMemAttr",
+    location="aclrtMemLocation",
+    reserve="uint64_t",
+)
 
 FLAGS = {
     "ACL_EVENT_SYNC": 1,

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from uncann.acl import access, allocations, calls, devices, guards, handles, ordering, streams, unwritten
+from uncann.acl import access, allocations, calls, captures, devices, guards, handles, ordering, streams, unwritten
 from uncann.acl.calls import Failure, Misuse, entry_point, is_null, member, report, unsigned
 from uncann.acl.constants import aclrtMemcpyKind
-from uncann.acl.ordering import Use
+from uncann.acl.ordering import Stream, Use
 from uncann.acl.written import Mask
 from uncann.backends._launcher import address_of
 from uncann.base.errors import UncannError
-from uncann.base.status import ACL_ERROR_RT_FEATURE_NOT_SUPPORT, ACL_SUCCESS
+from uncann.base.status import ACL_ERROR_RT_FEATURE_NOT_SUPPORT, ACL_ERROR_RT_STREAM_CAPTURED, ACL_SUCCESS
 from uncann.diagnostics.findings import Rule, Severity
 from uncann.diagnostics.source_lines import Place
 
@@ -80,15 +80,31 @@ def _count(count: int, limit_name: str, limit: int) -> int:
     return int(count)
 
 
-def _do(sides: list[_Side], action: Callable[..., object], *, queued: bool = False, stream: int | None = None) -> int:
-    """`action` takes the address of each side."""
+def _issue(
+    find: Callable[[], list[_Side]], action: Callable[..., object], *, queued: bool = False, stream: int | None = None
+) -> int:
+    """`find` checks the sides and gives them. `action` takes the address of each."""
+    sides, target = find(), streams.stream_of(stream) if queued else None
+    if captures.active:
+        capture, is_pageable = target and captures.capture_of(target), any(side.use is None for side in sides)
+        if capture and is_pageable:
+            message = f"{capture} cannot take this host memory; allowed: memory from aclrtMallocHost"
+            raise capture.refusal(message, ACL_ERROR_RT_STREAM_CAPTURED)
+        if capture and target:
+            capture.add(target, lambda lane: _do(find(), action, lane))
+            return ACL_SUCCESS
+        if target is None or is_pageable:
+            captures.refuse_unsafe()
+    return _do(sides, action, target)
+
+
+def _do(sides: list[_Side], action: Callable[..., object], target: Stream | None) -> int:
     uses = [side.use for side in sides if side.use is not None]
 
     def run() -> None:
         with guards.lifted(uses):
             action(*(side.address + (side.use.block.shift if side.use else 0) for side in sides))
 
-    target = streams.stream_of(stream) if queued else None
     written, left = sides[0].use, _unwritten_source(sides)
     if target is None:
         ordering.check_order(uses)
@@ -104,6 +120,8 @@ def _do(sides: list[_Side], action: Callable[..., object], *, queued: bool = Fal
         return ACL_SUCCESS
     if len(uses) < len(sides):
         return streams.synchronize(target)  # as on the card, for host memory that is not page-locked
+    if ordering.gates_before(target.clock):
+        return ACL_SUCCESS  # a callback that comes first may use the host's side
     if (on_host := next((use for use in uses if use.block.device is None), None)) is not None:
         work.when_finished = _watch(on_host, calls.place)
     return ACL_SUCCESS
@@ -162,15 +180,24 @@ def _copy(dst: Any, destMax: int, src: Any, count: int, kind: int, **how: Any) -
     from_device, to_device = _SIDES.get(member("kind", kind, _Kind), (None, None))
     if (count := _count(count, "destMax", destMax)) == 0:
         return ACL_SUCCESS
-    sides = [_side("dst", dst, count, to_device, writing=True), _side("src", src, count, from_device, writing=False)]
-    _check_device_sides(sides, (to_device, from_device), how.get("queued", False))
-    if calls.phase_one and (block := allocations.find(sides[1].address)) is not None and block.is_on_card:
+
+    def find() -> list[_Side]:
+        target = _side("dst", dst, count, to_device, writing=True)
+        sides = [target, _side("src", src, count, from_device, writing=False)]
+        _check_device_sides(sides, (to_device, from_device), how.get("queued", False))
+        _check_phase_one(sides[1])
+        return sides
+
+    return _issue(find, lambda target, source: ctypes.memmove(target, source, count), **how)
+
+
+def _check_phase_one(source: _Side) -> None:
+    if calls.phase_one and source.use is not None and source.use.block.is_on_card:
         message = (
             f"{calls.phase_one} reads device memory, which earlier work may not have written yet, and a card skips "
             "phase one for a repeated call; take such values as an aclScalar or an aclIntArray"
         )
         report(Rule.OP_API, Severity.WARNING, message)
-    return _do(sides, lambda target, source: ctypes.memmove(target, source, count), **how)
 
 
 def _fill(devPtr: Any, maxCount: int, value: int, count: int, **how: Any) -> int:
@@ -178,10 +205,14 @@ def _fill(devPtr: Any, maxCount: int, value: int, count: int, **how: Any) -> int
         return ACL_SUCCESS
     if not isinstance(value, int | np.integer):
         raise UncannError(f"'value' is of type {type(value).__name__}; allowed: an integer")
-    side = _side("devPtr", devPtr, count, None, writing=True)
-    if side.use is None:
-        allocations.on_device("devPtr", side.address, count)  # page-locked host memory is allowed, and no other
-    return _do([side], lambda target: ctypes.memset(target, int(value) & 0xFF, count), **how)
+
+    def find() -> list[_Side]:
+        side = _side("devPtr", devPtr, count, None, writing=True)
+        if side.use is None:
+            allocations.on_device("devPtr", side.address, count)  # page-locked host memory is allowed, and no other
+        return [side]
+
+    return _issue(find, lambda target: ctypes.memset(target, int(value) & 0xFF, count), **how)
 
 
 @entry_point()

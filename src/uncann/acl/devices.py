@@ -6,33 +6,36 @@ import threading
 from dataclasses import dataclass, field
 from weakref import WeakSet
 
-from uncann.acl import calls, configuration, ordering
+from uncann.acl import calls, captures, configuration, ordering, repeats
 from uncann.acl.calls import Failure, entry_point, null, null_and_status
 from uncann.acl.constants import aclrtRunMode
 from uncann.acl.handles import Handles
 from uncann.acl.ordering import Stream
 from uncann.base import status
 from uncann.base.errors import UncannError
+from uncann.base.socs import DEVICE_COUNT
 from uncann.base.status import ACL_SUCCESS
 from uncann.diagnostics import settings
 
-DEVICE_COUNT = 8
 _VERSION = (1, 12, 0)  # of the interface, which is not CANN's release number
 
 
 class Context:
     def __init__(self, device: int, *, is_default: bool = False) -> None:
         self.device, self.is_default = device, is_default
-        self.default_stream = Stream(device)
+        self.default_stream = Stream(device, is_default=True)
         self.streams = WeakSet([self.default_stream])
         self.handle = _contexts.add(self, can_leak=not is_default)
 
     def end(self) -> None:
         """Its work is finished first, and its streams end with it."""
         for stream in list(self.streams):
+            if stream.capture is not None:
+                stream.capture.close()
             ordering.finish(stream.clock)
             stream.ended_by = (calls.name, calls.place)
         _contexts.remove("context", self.handle)
+        repeats.forget()
 
 
 @dataclass
@@ -67,7 +70,7 @@ def can_reach(device: int | None, other: int | None) -> bool:
     return device == other or (device in _devices and other in _devices[device].peers)
 
 
-def _checked(name: str, device: object) -> int:
+def checked(name: str, device: object) -> int:
     if not isinstance(device, numbers.Integral) or not 0 <= int(device) < DEVICE_COUNT:
         raise Failure(status.ACL_ERROR_RT_INVALID_DEVICEID, f"{name!r} is {device!r}; allowed: 0 to {DEVICE_COUNT - 1}")
     return int(device)
@@ -140,7 +143,7 @@ def aclrtGetDeviceCount() -> tuple[int, int]:
 @entry_point()
 def aclrtSetDevice(deviceId: int) -> int:
     """Give the calling thread the device's default context."""
-    device = _opened(_checked("deviceId", deviceId))
+    device = _opened(checked("deviceId", deviceId))
     device.users += 1
     _thread.context = device.default_context
     return ACL_SUCCESS
@@ -154,7 +157,7 @@ def aclrtGetDevice() -> tuple[int | None, int]:
 @entry_point()
 def aclrtResetDevice(deviceId: int) -> int:
     """Finish the device's work and undo one aclrtSetDevice. The last one ends the default context."""
-    _finish(_checked("deviceId", deviceId))
+    _finish(checked("deviceId", deviceId))
     if (device := _devices.get(deviceId)) is not None:
         device.users -= 1
         if device.users <= 0:
@@ -169,7 +172,7 @@ def _finish(device: int) -> None:
 
 
 def synchronize() -> int:
-    device = current_context().device
+    captures.refuse_wait_for_device(device := current_context().device)
     _finish(device)
     contexts = [context for context in _contexts.live.values() if context.device == device]
     ordering.raise_fault([stream for context in contexts for stream in context.streams])
@@ -189,26 +192,27 @@ def aclrtSynchronizeDeviceWithTimeout(timeout: int) -> int:
 
 @entry_point(null_and_status)
 def aclrtDeviceCanAccessPeer(deviceId: int, peerDeviceId: int) -> tuple[int | None, int]:
-    return int(_checked("deviceId", deviceId) != _checked("peerDeviceId", peerDeviceId)), ACL_SUCCESS
+    return int(checked("deviceId", deviceId) != checked("peerDeviceId", peerDeviceId)), ACL_SUCCESS
 
 
 @entry_point()
 def aclrtDeviceEnablePeerAccess(peerDeviceId: int, flags: int = 0) -> int:
     """Let the current device's operators and copies use the peer's memory."""
-    _opened(current_context().device).peers.add(_checked("peerDeviceId", peerDeviceId))
+    _opened(current_context().device).peers.add(checked("peerDeviceId", peerDeviceId))
     return ACL_SUCCESS
 
 
 @entry_point()
 def aclrtDeviceDisablePeerAccess(peerDeviceId: int) -> int:
-    _opened(current_context().device).peers.discard(_checked("peerDeviceId", peerDeviceId))
+    _opened(current_context().device).peers.discard(checked("peerDeviceId", peerDeviceId))
+    repeats.forget()
     return ACL_SUCCESS
 
 
 @entry_point(null_and_status)
 def aclrtCreateContext(deviceId: int) -> tuple[int | None, int]:
     """A new context, which becomes the calling thread's."""
-    _thread.context = Context(_checked("deviceId", deviceId))
+    _thread.context = Context(checked("deviceId", deviceId))
     return _thread.context.handle, ACL_SUCCESS
 
 

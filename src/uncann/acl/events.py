@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, field
 
-from uncann.acl import calls, devices, ordering
+from uncann.acl import calls, captures, devices, ordering
 from uncann.acl.calls import Failure, Misuse, entry_point, null_and_status, report, unsigned
 from uncann.acl.constants import FLAGS, aclrtEventRecordedStatus, aclrtEventWaitStatus
 from uncann.acl.handles import Handles
@@ -22,6 +22,12 @@ class _Record:
     stream: Stream
     clock: Clock = field(default_factory=dict)
     seconds: float = 0
+    capture: captures.Capture | None = None
+    seen: captures.Counts = field(default_factory=dict)  # of the capture's work
+
+    def make(self, stream: Stream) -> None:
+        ordering.submit(stream, self.stamp)
+        self.clock = stream.clock
 
     def stamp(self) -> None:
         self.seconds = time.perf_counter()
@@ -89,8 +95,12 @@ def aclrtDestroyEvent(event: int) -> int:
 def aclrtRecordEvent(event: int, stream: int | None) -> int:
     """Make the event stand for the work that the stream has been given so far."""
     recorded, record = _events.get("event", event), _Record(stream_of(stream))
-    ordering.submit(record.stream, record.stamp)
-    record.clock, recorded.record = record.stream.clock, record
+    if (capture := captures.capture_of(record.stream)) is None:
+        record.make(record.stream)
+    else:
+        record.capture, record.seen = capture, dict(capture.seen[record.stream])
+        capture.add(record.stream, record.make, is_work=False)
+    recorded.record = record
     return ACL_SUCCESS
 
 
@@ -109,15 +119,38 @@ def aclrtResetEvent(event: int, stream: int | None) -> int:
 @entry_point()
 def aclrtStreamWaitEvent(stream: int | None, event: int) -> int:
     waiting, record = stream_of(stream), _with_flag("event", event, _SYNC).record
-    if record is not None:
+    own = captures.capture_of(waiting)
+    if record is None:
+        return ACL_SUCCESS
+    if own is not None and own is not record.capture:
+        message = f"'stream' is part of {own}, and 'event' was recorded outside it; wait for it before the capture"
+        raise own.refusal(message, status.ACL_ERROR_RT_CAPTURE_DEPENDENCY)
+    if (capture := record.capture) is not None and capture in captures.active:
+        capture.join(waiting, record.seen)
+        capture.add(waiting, lambda lane: ordering.wait(lane, record.clock), is_work=False)
+    else:
+        _refuse_captured("event", record)
         ordering.wait(waiting, record.clock)
     return ACL_SUCCESS
 
 
+def _refuse_captured(name: str, record: _Record) -> None:
+    if record.capture in captures.active:
+        captures.refuse_wait(record.capture, repr(name), status.ACL_ERROR_RT_EVENT_CAPTURED)
+    if record.capture is not None:
+        message = f"{name!r} was last recorded in {record.capture}, and means nothing outside it; record it again"
+        raise Misuse(Rule.UNSUPPORTED, message, status.ACL_ERROR_RT_EVENT_CAPTURED)
+
+
+def _is_held(event: _Event) -> bool:
+    return event.record is not None and event.record.capture is None and ordering.is_held(event.record.clock)
+
+
 def _await(event: _Event) -> int:
-    if event.record is not None:
-        ordering.finish(event.record.clock)
-        ordering.raise_fault([event.record.stream])
+    if (record := event.record) is not None:
+        _refuse_captured("event", record)
+        ordering.finish(record.clock)
+        ordering.raise_fault([record.stream])
     return ACL_SUCCESS
 
 
@@ -133,13 +166,17 @@ def aclrtSynchronizeEventWithTimeout(event: int, timeout: int) -> int:
 
 @entry_point(null_and_status)
 def aclrtQueryEventStatus(event: int) -> tuple[int | None, int]:
-    """Asking finishes the work, so a polling loop ends at once."""
-    return aclrtEventRecordedStatus.ACL_EVENT_RECORDED_STATUS_COMPLETE, _await(_events.get("event", event))
+    """Asking finishes the work, so a polling loop ends at once, unless a callback has yet to return."""
+    if _is_held(asked := _events.get("event", event)):
+        return aclrtEventRecordedStatus.ACL_EVENT_RECORDED_STATUS_NOT_READY, ACL_SUCCESS
+    return aclrtEventRecordedStatus.ACL_EVENT_RECORDED_STATUS_COMPLETE, _await(asked)
 
 
 @entry_point(null_and_status)
 def aclrtQueryEventWaitStatus(event: int) -> tuple[int | None, int]:
-    return aclrtEventWaitStatus.ACL_EVENT_WAIT_STATUS_COMPLETE, _await(_resettable(event))
+    if _is_held(asked := _resettable(event)):
+        return aclrtEventWaitStatus.ACL_EVENT_WAIT_STATUS_NOT_READY, ACL_SUCCESS
+    return aclrtEventWaitStatus.ACL_EVENT_WAIT_STATUS_COMPLETE, _await(asked)
 
 
 @entry_point(null_and_status)
@@ -150,6 +187,7 @@ def aclrtEventElapsedTime(startEvent: int, endEvent: int) -> tuple[float | None,
         record = _with_flag(name, handle, _TIME_LINE).record
         if record is None:
             raise Failure(status.ACL_ERROR_RT_EVENT_TIMESTAMP_INVALID, f"{name!r} was never recorded")
+        _refuse_captured(name, record)
         if (pending := record.stream.pending) and pending[0].number <= record.clock[record.stream]:
             message = f"the stream may not have reached {name!r}; call aclrtSynchronizeEvent first"
             raise Misuse(Rule.UNSYNCHRONIZED, message, status.ACL_ERROR_RT_EVENT_TIMESTAMP_INVALID)

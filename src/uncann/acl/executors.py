@@ -1,18 +1,21 @@
 """Executors: what phase one hands to phase two, and the checks of memory that wait until then."""
 
+import copy
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
-from uncann.acl import allocations, calls, devices, streams
+from uncann.acl import allocations, calls, captures, devices, ordering, repeats, streams
 from uncann.acl.calls import Misuse, address_from, is_null, report, unsigned
 from uncann.acl.handles import Handles
-from uncann.acl.ordering import WORKSPACE, Stream, Use
+from uncann.acl.ordering import WORKSPACE, Stream, Use, Work
 from uncann.acl.tensors import Tensor, action, tensors
 from uncann.acl.values import SEQUENCES
 from uncann.base.errors import UncannError
 from uncann.base.sizes import BLOCK
 from uncann.base.status import (
+    ACL_ERROR_RT_STREAM_CAPTURED,
     ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
     ACL_SUCCESS,
     ACLNN_ERR_INNER,
@@ -26,6 +29,7 @@ from uncann.engine.operands import Operand
 # The least that a call asks for, so that its caller's workspace code runs, as it would on a card.
 WORKSPACE_SIZE = 512
 _COPY = "aclnnInplaceCopy"
+_Where = tuple[Any, ...]  # the addresses of a launch: its workspace's, and then its tensors'
 
 
 class Slot(NamedTuple):
@@ -55,8 +59,11 @@ class Call(Protocol):
     def slots(self) -> Sequence[Slot | None]:
         """None for an optional input that was left out."""
 
-    def submit(self, stream: Stream, uses: Sequence[Use]) -> None:
-        """`uses` has one for each slot that has bytes, and then the workspace's if there is one."""
+    def submit(self, stream: Stream, uses: Sequence[Use]) -> Work | None:
+        """`uses` has one for each slot that has bytes, and then the workspace's if there is one.
+
+        Gives the work, if queueing it again is all that the same call with the same addresses would do.
+        """
 
 
 @dataclass(eq=False, slots=True)
@@ -73,51 +80,90 @@ executors = Handles[Executor]("executor", "phase one", "aclDestroyAclOpExecutor"
 def phase_two(name: str) -> Callable[..., int]:
     def launch(workspace: int | None, workspaceSize: int, executor: int, stream: int | None) -> int:
         """Queue the call that phase one checked. That uses the executor up, unless it is repeatable."""
-        planned = executors.get("executor", executor)
-        if planned.call.name != name:
-            message = f"'executor' comes from {planned.call.name}GetWorkspaceSize; allowed: one of {name}'s"
-            raise Misuse(Rule.USE_AFTER_FREE, message)
-        run(executor, workspace, workspaceSize, stream)
+        run(executor, workspace, workspaceSize, stream, name)
         return ACL_SUCCESS
 
     launch.__name__ = launch.__qualname__ = name
     return action(launch)
 
 
-def run(executor: int, workspace: int | None, size: int, stream: int | None) -> None:
-    planned, target = executors.get("executor", executor), streams.stream_for_launch(stream)
-    if not planned.call.is_empty:
-        _submit(planned, target, _workspace(planned.call.workspace_size, workspace, size, target))
+def run(executor: int, workspace: int | None, size: int, stream: int | None, name: str = "") -> None:
+    planned = executors.get("executor", executor)
+    call = planned.call
+    if name and call.name != name:
+        message = f"'executor' comes from {call.name}GetWorkspaceSize; allowed: one of {name}'s"
+        raise Misuse(Rule.USE_AFTER_FREE, message)
+    target = streams.stream_for_launch(stream)
+    if call.is_empty:
+        pass
+    elif captures.active and (capture := captures.capture_of(target)):
+        if getattr(call, "must_wait", False):
+            message = f"the host has to wait for the shapes that it computes, which {capture} does not allow"
+            raise capture.refusal(message, ACL_ERROR_RT_STREAM_CAPTURED)
+        space = _workspace(call.workspace_size, workspace, size)
+        _check_descriptors(planned)
+        kept = [each and copy.copy(each) for each in planned.tensors]
+        where = (space, *(each and each.address for each in kept))
+        capture.add(target, functools.partial(_replay, Executor(call, kept), where))
+    else:
+        live = tensors.live
+        where = (
+            _workspace(call.workspace_size, workspace, size),
+            *[each and each.handle in live and each.address for each in planned.tensors],
+        )
+        if (known := repeats.known.get((call, target, calls.place, where))) is not None:
+            ordering.enqueue(target, *known)
+        else:
+            _submit(planned, where, target)
     if not planned.is_repeatable:
         executors.remove("executor", executor)
 
 
-def _workspace(needed: int, workspace: int | None, size: int, stream: Stream) -> list[Use]:
+def _replay(planned: Executor, where: _Where, stream: Stream) -> None:
+    if (known := repeats.known.get((planned.call, stream, calls.place, where))) is not None:
+        ordering.enqueue(stream, *known)
+    else:
+        _submit(planned, where, stream, is_replay=True)
+
+
+def _workspace(needed: int, workspace: int | None, size: int) -> int:
     if not needed:
-        return []
+        return 0
+    if type(workspace) is int and type(size) is int and 0 < workspace < 2**63 and needed <= size < 2**63:
+        return workspace
     if is_null(workspace):
         message = f"'workspace' is null; phase one asked for {needed} bytes"
         raise Misuse(Rule.OUT_OF_BOUNDS, message, ACLNN_ERR_PARAM_NULLPTR)
     if unsigned("workspaceSize", size) < needed:
         raise Misuse(Rule.OUT_OF_BOUNDS, f"'workspaceSize' is {size}; phase one asked for {needed} bytes")
-    address = unsigned(WORKSPACE, workspace)
-    return [Use(WORKSPACE, reachable(WORKSPACE, address, needed, stream), address, address + needed, True)]
+    return unsigned(WORKSPACE, workspace)
 
 
-def _submit(planned: Executor, stream: Stream, workspace: list[Use]) -> None:
-    uses = []
-    for slot, tensor in zip(planned.call.slots, planned.tensors, strict=True):
-        if slot is None or tensor is None:
-            continue
-        (operand, stop, is_dense, writes, _, _), address = slot, tensor.address
-        if not stop:
-            continue
-        if not address:
-            message = f"{operand.name!r} was created with a null 'tensorData'; give it memory before the launch"
+def _used(planned: Executor) -> list[tuple[Slot, Tensor]]:
+    pairs = zip(planned.call.slots, planned.tensors, strict=True)
+    return [(slot, tensor) for slot, tensor in pairs if slot is not None and tensor is not None and slot.stop]
+
+
+def _check_descriptors(planned: Executor) -> None:
+    for slot, tensor in _used(planned):
+        name = slot.operand.name
+        if not tensor.address:
+            message = f"{name!r} was created with a null 'tensorData'; give it memory before the launch"
             raise Misuse(Rule.OUT_OF_BOUNDS, message, ACLNN_ERR_PARAM_NULLPTR)
         if tensor.handle not in tensors.live:
-            message = f"{calls.name} uses {operand.name!r}, {tensors.fate(tensor.handle) or 'which is destroyed'}"
+            message = f"{calls.name} uses {name!r}, {tensors.fate(tensor.handle) or 'which is destroyed'}"
             report(Rule.USE_AFTER_FREE, Severity.WARNING, f"{message}; destroy it after the last launch")
+
+
+def _submit(planned: Executor, where: _Where, stream: Stream, *, is_replay: bool = False) -> None:
+    call, changes, uses, workspace = planned.call, repeats.changes, list[Use](), list[Use]()
+    if space := where[0]:
+        block = reachable(WORKSPACE, space, call.workspace_size, stream)
+        workspace.append(Use(WORKSPACE, block, space, space + call.workspace_size, True))
+    if not is_replay:
+        _check_descriptors(planned)
+    for (operand, stop, is_dense, writes, _, _), tensor in _used(planned):
+        address = tensor.address
         try:
             block = reachable(operand.name, address, stop, stream)
         except Misuse as error:
@@ -129,7 +175,9 @@ def _submit(planned: Executor, stream: Stream, workspace: list[Use]) -> None:
         if workspace and block is workspace[0].block and workspace[0].clashes_with(uses[-1]):
             message = f"{calls.name}: the workspace overlaps {operand.name!r}; give it memory of its own"
             report(Rule.ALIASING, Severity.WARNING, message)
-    planned.call.submit(stream, uses + workspace)
+    work = call.submit(stream, uses + workspace)
+    if work is not None and changes == repeats.changes:
+        repeats.remember((call, stream, calls.place, where), (work.run, work.uses))
 
 
 def reachable(name: str, address: int, count: int, stream: Stream) -> allocations.Block:

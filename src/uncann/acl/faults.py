@@ -7,7 +7,7 @@ from uncann.acl import access, allocations, calls
 from uncann.backends._launcher import watch_faults
 from uncann.base.sizes import align_up
 from uncann.diagnostics.findings import Rule, Severity, Site
-from uncann.diagnostics.source_lines import Place, is_pythons, locate, users_site
+from uncann.diagnostics.source_lines import Place, is_pythons, users_site
 
 
 def watch() -> None:
@@ -25,7 +25,7 @@ def _on_fault(address: int, frames: bytes) -> bool:
         access.reach(block)
         return True
     what = f"byte {address - block.address} of {block}" if block else f"{address:#x}"
-    freed = f", freed at {locate(block.freed_at)}" if block and block.freed_at is not None else ""
+    freed = block.fate if block else ""
     message = f"the host uses device memory ({what}{freed}), which crashes on a card; copy it with aclrtMemcpy"
     backtrace = tuple(memoryview(frames).cast("P"))
     if calls.phase_one:

@@ -1,7 +1,7 @@
 """Handles are numbers and never addresses, so no misuse of one can touch memory."""
 
 import itertools
-from collections import OrderedDict
+from collections import deque
 from typing import Any, Generic, TypeVar
 
 from uncann.acl import calls
@@ -12,7 +12,7 @@ from uncann.diagnostics.source_lines import Place, locate
 
 _Object = TypeVar("_Object")
 _REMEMBERED = 1024  # dead handles of each kind whose end a finding can name
-_numbers = itertools.count(1 << 56, 0x10)  # no address is this high
+numbers = itertools.count(1 << 56, 0x10)  # no address is this high
 
 TABLES: list["Handles[Any]"] = []
 
@@ -30,12 +30,12 @@ class Handles(Generic[_Object]):
         self._if_null = if_null
         self.live: dict[int, _Object] = {}
         self.origins: dict[int, Place] = {}  # of those that the program has to destroy
-        self._ends: OrderedDict[int, tuple[str, Place]] = OrderedDict()
+        self.ends: deque[tuple[int, str, Place]] = deque(maxlen=_REMEMBERED)
         TABLES.append(self)
 
-    def add(self, created: _Object, *, can_leak: bool = True) -> int:
+    def add(self, created: _Object, *, can_leak: bool = True, handle: int = 0) -> int:
         """What the runtime itself owns cannot leak."""
-        handle = next(_numbers)
+        handle = handle or next(numbers)
         self.live[handle] = created
         if can_leak:
             self.origins[handle] = calls.place
@@ -54,8 +54,7 @@ class Handles(Generic[_Object]):
         raise Misuse(Rule.USE_AFTER_FREE, f"{name!r} is {handle:#x}{seen and ', ' + seen}; allowed: {self._allowed}")
 
     def fate(self, handle: int) -> str:
-        if handle in self._ends:
-            function, place = self._ends[handle]
+        for _, function, place in (each for each in reversed(self.ends.copy()) if each[0] == handle):
             return f"which {function} {'destroyed' if function == self.destroyer else 'used up'} at {locate(place)}"
         return f"a handle of another kind ({noun})" if (noun := kind_of(handle)) else ""
 
@@ -63,7 +62,5 @@ class Handles(Generic[_Object]):
         removed = self.get(name, handle)
         del self.live[handle]
         self.origins.pop(handle, None)
-        self._ends[handle] = (calls.name, calls.place)
-        if len(self._ends) > _REMEMBERED:
-            self._ends.popitem(last=False)
+        self.ends.append((handle, calls.name, calls.place))
         return removed

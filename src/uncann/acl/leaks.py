@@ -21,7 +21,7 @@ def find_leaks() -> Iterator[Leak]:
     line_of = functools.cache(locate)
     for table in TABLES:
         handles: dict[Place, list[int]] = {}
-        for handle, place in table.origins.items():
+        for handle, place in list(table.origins.items()):
             # A stream that ended with its context is gone on the card too.
             if table is not streams.streams or not table.live[handle].ended_by:
                 handles.setdefault(line_of(place), []).append(handle)
@@ -30,7 +30,7 @@ def find_leaks() -> Iterator[Leak]:
                 place, held, f"{table.noun}{'s' if len(held) > 1 else ''} made here", "destroyed", table.destroyer
             )
     leaked: dict[tuple[Place, str], list[allocations.Block]] = {}
-    for block in allocations.live():
+    for block in (each for each in allocations.live() if not each.is_virtual):
         remedy = {None: "aclrtFreeHost", allocations.CPU_DEBUG: "GmFree"}.get(block.device, "aclrtFree")
         leaked.setdefault((line_of(block.origin), remedy), []).append(block)
     for (place, remedy), each in leaked.items():

@@ -5,6 +5,7 @@ from uncann.acl.calls import Misuse, address_from, entry_point, member, null_and
 from uncann.acl.constants import aclrtMemAttr, aclrtMemMallocPolicy
 from uncann.base.errors import UncannError
 from uncann.base.sizes import BLOCK
+from uncann.base.socs import DEVICE_BYTES
 from uncann.base.status import ACL_SUCCESS
 from uncann.diagnostics.findings import Rule, Severity
 from uncann.diagnostics.source_lines import locate
@@ -13,7 +14,7 @@ _Policy = aclrtMemMallocPolicy
 _BANDWIDTH = _Policy.ACL_MEM_TYPE_LOW_BAND_WIDTH | _Policy.ACL_MEM_TYPE_HIGH_BAND_WIDTH
 
 
-def _size(size: int) -> int:
+def positive(size: int) -> int:
     if unsigned("size", size) == 0:
         raise UncannError("'size' is 0; allowed: 1 or more bytes")
     return int(size)
@@ -23,7 +24,7 @@ def _on_device(size: int, policy: int, padding: int) -> tuple[int | None, int]:
     device = devices.current_context().device
     member("policy", unsigned("policy", policy) & ~_BANDWIDTH, _Policy)
     faults.watch()
-    return allocations.allocate(_size(size), device, padding).address, ACL_SUCCESS
+    return allocations.allocate(positive(size), device, padding).address, ACL_SUCCESS
 
 
 @entry_point(null_and_status)
@@ -41,7 +42,21 @@ def aclrtMallocAlign32(size: int, policy: int = _Policy.ACL_MEM_MALLOC_HUGE_FIRS
 @entry_point(null_and_status)
 def aclrtMallocHost(size: int) -> tuple[int | None, int]:
     """Page-locked host memory, the only kind that aclrtMemcpyAsync copies without waiting."""
-    return allocations.allocate(_size(size), None).address, ACL_SUCCESS
+    return allocations.allocate(positive(size), None).address, ACL_SUCCESS
+
+
+def check_unused(block: allocations.Block, start: int, stop: int, verb: str) -> None:
+    """Before those addresses lose their memory."""
+    if users := [user for user in ordering.users_of(block) if user[1].start < stop and start < user[1].stop]:
+        work, use = max(users, key=lambda user: (user[1].name != ordering.WORKSPACE, user[0].number))
+        report(
+            Rule.USE_AFTER_FREE,
+            Severity.WARNING if use.name == ordering.WORKSPACE else Severity.ERROR,
+            f"{work.name} may still need its {use.name!r} when {calls.name} ({locate(calls.place)}) {verb} that "
+            "memory; call aclrtSynchronizeStream before freeing it",
+            work.place,
+        )
+        ordering.run_ahead()
 
 
 def free(name: str, pointer: int | None, *, on_device: bool) -> int:
@@ -50,20 +65,11 @@ def free(name: str, pointer: int | None, *, on_device: bool) -> int:
     if address == 0:
         raise UncannError(f"{name!r} is null; {allowed}")
     block = allocations.find(address)
-    if block is None or block.address != address or (block.device is not None) != on_device:
+    if block is None or block.is_virtual or block.address != address or (block.device is not None) != on_device:
         raise Misuse(Rule.USE_AFTER_FREE, f"{name!r} is {address:#x}{f', in {block}' if block else ''}; {allowed}")
     if block.freed_at is not None:
         raise Misuse(Rule.USE_AFTER_FREE, f"{name!r} was already freed at {locate(block.freed_at)}; {allowed}")
-    if users := ordering.users_of(block):
-        work, use = max(users, key=lambda user: (user[1].name != ordering.WORKSPACE, user[0].number))
-        report(
-            Rule.USE_AFTER_FREE,
-            Severity.WARNING if use.name == ordering.WORKSPACE else Severity.ERROR,
-            f"{work.name} may still need its {use.name!r} when {calls.name} ({locate(calls.place)}) frees that memory; "
-            "call aclrtSynchronizeStream before freeing it",
-            work.place,
-        )
-        ordering.run_ahead()
+    check_unused(block, address, address + block.reserved, "frees")
     guards.lift(block)
     allocations.release(block)
     return ACL_SUCCESS
@@ -90,8 +96,4 @@ def aclrtFreeHost(hostPtr: int) -> int:
 def aclrtGetMemInfo(attr: int) -> tuple[int | None, int | None, int]:
     """The free and the total bytes of the current device, which has 64 GiB whatever this machine has."""
     member("attr", attr, aclrtMemAttr)
-    return (
-        allocations.DEVICE_BYTES - allocations.bytes_used(devices.current_context().device),
-        allocations.DEVICE_BYTES,
-        ACL_SUCCESS,
-    )
+    return DEVICE_BYTES - allocations.bytes_used(devices.current_context().device), DEVICE_BYTES, ACL_SUCCESS

@@ -12,7 +12,7 @@ from uncann.acl.checks import check_call
 from uncann.acl.entries import ENTRIES
 from uncann.acl.entries.declaration import check_entry
 from uncann.acl.executors import WORKSPACE_SIZE, Call, Executor, executors, phase_two
-from uncann.acl.ordering import Stream, Use
+from uncann.acl.ordering import Stream, Use, Work
 from uncann.acl.reads import Reads
 from uncann.base.socs import Soc
 from uncann.base.status import ACL_SUCCESS, ACLNN_ERR_PARAM_INVALID
@@ -43,13 +43,14 @@ class _BuiltIn:
         ]
         self._reads = Reads(self._loop.graph, self._operands, dict(self._sources))
 
-    def submit(self, stream: Stream, uses: Sequence[Use]) -> None:
+    def submit(self, stream: Stream, uses: Sequence[Use]) -> Work:
         left = self._reads.check(uses)
-        self._queue(stream, uses)
+        work = self._queue(stream, uses)
         if left is not None:
             unwritten.restore(uses[self._sources[-1][1]], left)
+        return work
 
-    def _queue(self, stream: Stream, uses: Sequence[Use]) -> None:
+    def _queue(self, stream: Stream, uses: Sequence[Use]) -> Work:
         # Compiling now keeps LLVM out of a program's last synchronisation, which may come while it exits.
         launch, addresses, out = self._loop.compile(), self._addresses.copy(), uses[self._sources[-1][1]]
         may_overlap = False
@@ -60,9 +61,8 @@ class _BuiltIn:
         if may_overlap:
             *inputs, output = (each._replace(address=at) for each, at in zip(self._operands, addresses, strict=True))
             if any(must_copy(source, output) for source in inputs):
-                ordering.submit(stream, Plan(self._trace, inputs, [output]).run, uses)
-                return
-        ordering.submit(stream, functools.partial(self._run, launch.run, tuple(addresses)), uses)
+                return ordering.submit(stream, Plan(self._trace, inputs, [output]).run, uses)
+        return ordering.submit(stream, functools.partial(self._run, launch.run, tuple(addresses)), uses)
 
     def _run(self, run: Callable[[tuple[int, ...]], None], addresses: tuple[int, ...]) -> None:
         """A method, so that queued work keeps this call's scalars alive."""

@@ -10,12 +10,13 @@ from collections import deque
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from uncann.acl import access, calls
+from uncann.acl import access, calls, gates
 from uncann.acl.allocations import Block
 from uncann.acl.calls import Failure, report
 from uncann.diagnostics.findings import Rule, Severity
@@ -37,6 +38,10 @@ class Stream:
     waited_for: Clock = field(default_factory=dict)  # replaced, never changed, so that work can share it
     fault: Failure | None = None  # what the next synchronisation returns
     ended_by: tuple[str, Place] | None = None  # the call that took its context away
+    is_default: bool = False
+    capture: Any = None  # see captures.py
+    parent: "Stream | None" = None  # of a model's own stream: the one that runs the model, and gets its faults
+    has_run: int = 0  # the number of its latest work that has run ahead
 
     @property
     def clock(self) -> Clock:
@@ -44,7 +49,8 @@ class Stream:
 
     def fail(self, status: int, message: str) -> None:
         """Only the first fault is kept."""
-        self.fault = self.fault or Failure(status, message)
+        stream = self.parent or self
+        stream.fault = stream.fault or Failure(status, message)
 
 
 @dataclass(eq=False, slots=True)
@@ -81,35 +87,46 @@ class Work:
     place: Place
     uses: Sequence[Use]
     waited_for: Clock
+    run: Callable[[], object] | None  # None once it has
     when_finished: Callable[[], None] | None = None
 
 
-_numbers = itertools.count(1)
-_not_run: dict[int, Callable[[], object]] = {}  # by number, in order
+_number = attrgetter("number")
 _busy: set[Stream] = set()
+_latest = 0  # work's number
 # Work is entered in its blocks only when someone asks who uses a block. A loop on one stream never does.
-_not_entered: dict[int, Work] = {}
+_entered = 0
 
 
 def submit(stream: Stream, run: Callable[[], object] | None, uses: Sequence[Use] = ()) -> Work:
     """Queue the running call's work. `run` is None for work that has been done ahead of time."""
-    if len(stream.pending) >= QUEUE_DEPTH:
-        oldest = stream.pending[0]
-        finish({**oldest.waited_for, stream: oldest.number})
-    _busy.add(stream)
-    work = Work(next(_numbers), stream, calls.name, calls.place, uses, stream.waited_for)
-    if len(_busy) > 1:
-        check_order(uses, stream)
     has_moved = False
     for use in uses:
         if use.writes and not use.block.written.is_whole and use.name != WORKSPACE:
             use.mark_written()
         has_moved |= use.block.has_moved
-    _not_entered[work.number] = work
-    stream.pending.append(work)
-    if run is not None:
-        _not_run[work.number] = partial(access.run_opened, [use.block for use in uses], run) if has_moved else run
+    if has_moved and run is not None:
+        run = partial(access.run_opened, [use.block for use in uses], run)
+    return enqueue(stream, run, uses)
+
+
+def enqueue(stream: Stream, run: Callable[[], object] | None, uses: Sequence[Use]) -> Work:
+    """What is left of `submit` when it has been given the same work before."""
+    global _latest
+    if len(stream.pending) >= QUEUE_DEPTH:
+        make_room(stream)
+    _busy.add(stream)
+    if len(_busy) > 1:
+        check_order(uses, stream)
+    _latest += 1
+    stream.pending.append(work := Work(_latest, stream, calls.name, calls.place, uses, stream.waited_for, run))
     return work
+
+
+def make_room(stream: Stream) -> None:
+    while len(stream.pending) >= QUEUE_DEPTH:
+        oldest = stream.pending[0]
+        finish({**oldest.waited_for, stream: oldest.number})
 
 
 def wait(stream: Stream, clock: Clock) -> None:
@@ -118,32 +135,66 @@ def wait(stream: Stream, clock: Clock) -> None:
     stream.waited_for = {each: number for each, number in merged.items() if each.pending}
 
 
+def gates_before(clock: Clock) -> list[gates.Gate]:
+    return [gate for gate in gates.closed if gate.number <= clock.get(gate.stream, 0)]
+
+
+def is_held(clock: Clock) -> bool:
+    """For a question, which must not wait for a callback."""
+    if held := gates_before(clock):
+        gates.want(held)
+        gates.sleep(0.001)
+    return bool(gates_before(clock))
+
+
 def finish(clock: Clock) -> None:
     """The host waits."""
+    if gates.closed:
+        gates.wait_for(gates_before(clock))
     done = []
     for stream, number in clock.items():
         pending = stream.pending
         while pending and pending[0].number <= number:
             done.append(work := pending.popleft())
-            for use in () if _not_entered.pop(work.number, None) else work.uses:
-                key = (stream, use.start, use.stop, use.writes)
-                if use.block.pending.get(key, (None,))[0] is work:
-                    del use.block.pending[key]
+            if work.number <= _entered:
+                for use in work.uses:
+                    key = (stream, use.start, use.stop, use.writes)
+                    if use.block.pending.get(key, (None,))[0] is work:
+                        del use.block.pending[key]
         if not pending:
             _busy.discard(stream)
     if len(clock) > 1:
-        done.sort(key=lambda work: work.number)
+        done.sort(key=_number)
     for work in done:
-        if (run := _not_run.pop(work.number, None)) is not None:
-            run()
+        if work.run is not None:
+            work.run()
         if work.when_finished is not None:
             work.when_finished()
 
 
+def _pending_after(number_of: Callable[[Stream], int]) -> list[Work]:
+    """In order."""
+    found: list[Work] = []
+    for stream in _busy:
+        found += itertools.takewhile(lambda work: work.number > number_of(work.stream), reversed(stream.pending))
+    return sorted(found, key=_number)
+
+
 def run_ahead() -> None:
-    """Do all queued work now. The host has still not waited for it."""
-    for number in list(_not_run):
-        _not_run.pop(number)()
+    """Do all queued work now, unless a callback holds it back. The host has still not waited for it."""
+    for work in _pending_after(attrgetter("has_run")):
+        if gates.closed and gates_before({**work.waited_for, work.stream: work.number}):
+            continue
+        run, work.run, work.stream.has_run = work.run, None, work.number
+        if run is not None:
+            run()
+
+
+def run_all() -> None:
+    """Before work that is done at its launch."""
+    while gates.closed:
+        gates.wait_for(list(gates.closed), Rule.UNSUPPORTED, ", since this launch needs earlier results at once here")
+    run_ahead()
 
 
 def busy_streams() -> list[Stream]:
@@ -161,11 +212,20 @@ def raise_fault(streams: Sequence[Stream]) -> None:
 
 def users_of(block: Block) -> Collection[tuple[Work, Use]]:
     """The latest pending work of each stream on each range of the block."""
-    for work in _not_entered.values():
+    global _entered
+    for work in _pending_after(lambda stream: _entered) if _entered < _latest else ():
         for use in work.uses:
             use.block.pending[work.stream, use.start, use.stop, use.writes] = (work, use)
-    _not_entered.clear()
+    _entered = _latest
     return block.pending.values()
+
+
+def hand_on(old: Block, new: Sequence[Block]) -> None:
+    """Other blocks have taken over its addresses."""
+    for work, use in users_of(old):
+        for block in new:
+            if block.address <= use.start < block.address + block.size:
+                use.block, block.pending[work.stream, use.start, use.stop, use.writes] = block, (work, use)
 
 
 def check_order(uses: Sequence[Use], stream: Stream | None = None) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from uncann.acl import access, ordering, unwritten
+from uncann.acl import access, ordering, repeats, unwritten
 from uncann.acl.ordering import Use
 from uncann.acl.written import Mask, lanes
 from uncann.diagnostics.findings import Severity
@@ -68,7 +68,8 @@ class Reads:
         if (source := self._sources.get(self._choice[0])) is None:
             flags = np.asarray(condition.owner) != 0
         else:
-            ordering.run_ahead()
+            repeats.exclude()
+            ordering.run_all()
             with access.opened([uses[source].block]):
                 flags = uses[source].elements(condition) != 0
         return np.broadcast_to(flags, self._operands[-1].shape)

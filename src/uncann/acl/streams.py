@@ -1,6 +1,6 @@
 """Streams."""
 
-from uncann.acl import calls, devices, ordering
+from uncann.acl import calls, captures, devices, ordering
 from uncann.acl.calls import Misuse, entry_point, is_null, null_and_status, report
 from uncann.acl.constants import aclrtStreamStatus
 from uncann.acl.handles import Handles
@@ -59,6 +59,7 @@ def aclrtCreateStreamWithConfig(priority: int, flag: int) -> tuple[int | None, i
 
 
 def _destroy_stream(handle: int) -> int:
+    captures.refuse_wait(streams.get("stream", handle).capture, "'stream'")
     stream = streams.remove("stream", handle)
     if stream.ended_by is not None:
         report(Rule.USE_AFTER_FREE, Severity.WARNING, f"{calls.name}: {_ended(stream)}; destroy it before that")
@@ -78,6 +79,8 @@ def aclrtDestroyStreamForce(stream: int) -> int:
 
 
 def synchronize(stream: Stream) -> int:
+    if captures.active:
+        captures.refuse_wait(captures.capture_of(stream), "'stream'")
     ordering.finish(stream.clock)
     if stream.fault is not None:
         ordering.raise_fault([stream])
@@ -98,5 +101,8 @@ def aclrtSynchronizeStreamWithTimeout(stream: int | None, timeout: int) -> int:
 
 @entry_point(null_and_status)
 def aclrtStreamQuery(stream: int | None) -> tuple[int | None, int]:
-    """Asking finishes the work, so a polling loop ends at once."""
-    return aclrtStreamStatus.ACL_STREAM_STATUS_COMPLETE, synchronize(stream_of(stream))
+    """Asking finishes the work, so a polling loop ends at once, unless a callback has yet to return."""
+    asked = stream_of(stream)
+    if asked.capture is None and ordering.is_held(asked.clock):
+        return aclrtStreamStatus.ACL_STREAM_STATUS_NOT_READY, ACL_SUCCESS
+    return aclrtStreamStatus.ACL_STREAM_STATUS_COMPLETE, synchronize(asked)

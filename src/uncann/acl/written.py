@@ -6,6 +6,7 @@ from collections.abc import Hashable
 import numpy as np
 from numpy.typing import NDArray
 
+from uncann.acl import repeats
 from uncann.engine.operands import Operand
 
 Mask = NDArray[np.bool_]
@@ -56,7 +57,15 @@ class Written:
         elif mask.any():
             self._flags_from(start)[: len(mask)] |= mask
 
+    def add_from(self, other: "Written", start: int, at: int, count: int) -> None:
+        """What is written of so many of the other's bytes from `start`, for these from `at`."""
+        for low, high in zip(other._edges[::2], other._edges[1::2], strict=True):
+            self._set(max(low, start) + at - start, min(high, start + count) + at - start, True)
+        if other._flags is not None:
+            self.add_where(at, other._flags[start : start + count])
+
     def remove(self, start: int, stop: int) -> None:
+        repeats.forget()
         self._set(start, stop, False)
         self._views.clear()
         if self._flags is not None:

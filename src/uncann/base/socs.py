@@ -29,6 +29,9 @@ class Family(StrEnum):
         return self in (Family.A2, Family.A3, Family.ASCEND_950)
 
 
+DEVICE_COUNT, DEVICE_BYTES = 8, 64 << 30  # of the machine that programs see
+
+
 class Soc(NamedTuple):
     name: str
     family: Family

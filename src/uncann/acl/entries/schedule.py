@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from uncann.acl import access, calls, ordering, unwritten
+from uncann.acl import access, calls, ordering, repeats, unwritten
 from uncann.acl.calls import Misuse, report
 from uncann.acl.chains import lay_out
 from uncann.acl.entries.steps import Caution, InNumpy, Part, Step
@@ -69,7 +69,7 @@ class Schedule:
         use, offset = self._origins.get(view.owner, (-1, 0)) if isinstance(view.owner, Storage) else (-1, 0)
         return use, offset + view.address
 
-    def submit(self, stream: Stream, uses: Sequence[Use]) -> None:
+    def submit(self, stream: Stream, uses: Sequence[Use]) -> ordering.Work | None:
         for at, offset, view, part in self._reads:
             if not uses[at].block.written.is_whole and (missing := _missing(uses[at], offset, view)) is not None:
                 flags = lanes(missing, view).any(axis=-1)
@@ -94,17 +94,19 @@ class Schedule:
                 dataclasses.replace(use, writes=False) if at in self._untouched else use for at, use in enumerate(uses)
             ]
         run = functools.partial(self._run, self._compiled, starts, overlapped, stream, calls.place)
-        ordering.submit(stream, run, uses)
+        work = ordering.submit(stream, run, uses)
         if self._only_looks:
             ordering.run_ahead()
         for use, missing in filter(None, left):
             unwritten.restore(use, missing)
+        return None if self._only_looks else work
 
     def _elements(self, part: Part, uses: Sequence[Use]) -> Mask:
         """Earlier work must run first if it may make the indices. The host has still not waited for it."""
         places = [self._origin(each) for each in part.indices]
         if places:
-            ordering.run_ahead()
+            repeats.exclude()
+            ordering.run_all()
         addresses = tuple(uses[at].start + uses[at].block.shift + offset for at, offset in places)
         try:
             with access.opened([uses[at].block for at, _ in places]):

@@ -11,6 +11,7 @@ from typing import Any
 
 from uncann.acl import calls
 from uncann.acl.calls import Failure
+from uncann.acl.constants import STRUCTS
 from uncann.acl.tensors import DTYPES
 from uncann.base import dtypes, status
 from uncann.base.errors import UncannError
@@ -43,6 +44,10 @@ def _scalar(value: int | None, data_type: Any) -> Any:
 def _reader(at: int, parameter: Parameter, positions: dict[str, int]) -> Callable[[tuple[Any, ...]], Any] | None:
     """None if the argument passes as it is."""
     if parameter.length is None:
+        if parameter.is_output:
+            return lambda given: _pointee(parameter.type).from_address(given[at]).value
+        if struct := STRUCTS.get(parameter.type.removeprefix("const ").removesuffix(" *")):
+            return lambda given: given[at] and struct.from_address(given[at])
         if parameter.type in (_TEXT, "char *"):
             return lambda given: given[at] and os.fsdecode(ctypes.string_at(given[at]))
         if (parameter.type, parameter.name) == ("void *", "value"):
@@ -98,7 +103,7 @@ def adapt(prototype: Prototype, function: Callable[..., Any], new_array: Callabl
     parameters, name = list(enumerate(prototype.parameters)), prototype.name
     positions = {parameter.name: at for at, parameter in parameters}
     lengths = {parameter.length for _, parameter in parameters}
-    inputs = [(at, _reader(at, p, positions)) for at, p in parameters if not p.is_output and p.name not in lengths]
+    inputs = [(at, _reader(at, p, positions)) for at, p in parameters if p.is_input and p.name not in lengths]
     writers = [_writer(at, p, positions, new_array) for at, p in parameters if p.is_output]
     written = [positions[each] for _, p in parameters if p.is_output for each in (p.name, p.length) if each]
 

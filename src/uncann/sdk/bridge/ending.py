@@ -6,7 +6,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 
-from uncann.acl import allocations, calls, guards, ordering, streams
+from uncann.acl import allocations, calls, gates, guards, ordering, streams
 from uncann.acl.leaks import find_leaks
 from uncann.acl.values import SEQUENCES
 from uncann.backends._launcher import set_access
@@ -49,6 +49,7 @@ def after_exit_hooks(action: Callable[[], object]) -> None:
 def hand_over() -> "ctypes.Array[Held]":
     """Finish all work, and list what native/late.cpp needs to copy and to release what is left."""
     with calls.lock:
+        gates.closed.clear()  # no callback can run any more
         for stream in ordering.busy_streams():
             ordering.finish(stream.clock)
         guards.lift_all()
@@ -66,13 +67,16 @@ def _rows() -> Iterator[Held]:
     owners |= dict.fromkeys(streams.streams.live, _DEVICE)
     yield from (Held(block.address, 0, block.reserved, 0, None, True) for block in allocations.quarantined())
     memory = {block.address: block for block in allocations.live()}
+    for each in memory.values():
+        if each.has_moved:
+            set_access(each.address, each.reserved, True)
+        if each.is_virtual:
+            yield Held(each.address, 0, each.size, each.address + each.shift, None)
     for place, message, held in find_leaks():
         finding = Finding(Rule.LEAK.value, Severity.WARNING.value, *locate(place), message, 1)
         text = None if Rule.LEAK in settings.current().ignored else os.fsencode(str(finding))
         for key in held:
-            if (block := memory.get(key)) is None:
+            if (block := memory.get(key)) is None or block.is_virtual:
                 yield Held(key, owners.get(key, 0), 0, 0, text)
                 continue
-            if block.has_moved:
-                set_access(key, block.reserved, True)
             yield Held(key, 0, block.reserved, key + block.shift, text)

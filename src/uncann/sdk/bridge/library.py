@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from uncann import acl
-from uncann.acl import guards
+from uncann.acl import gates, guards
 from uncann.backends._launcher import fault_claimer
 from uncann.base.errors import UncannError
 from uncann.sdk.bridge import ending
@@ -37,6 +37,7 @@ class _Services(ctypes.Structure):
         ("new_array", ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t)),
         ("protect", ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_bool)),
         ("release", ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int, ctypes.c_void_p)),
+        ("let_forks_pass", ctypes.CFUNCTYPE(None)),
         ("resolve", _Resolve),
         ("finish", _Finish),
         ("claim_fault", ctypes.c_void_p),
@@ -60,7 +61,7 @@ class _Bridge:
         self._run.on_failure = lambda: setattr(services, "has_failed", 1)
         if self._run.options.breaks:
             self._run.reporter.on_finding = lambda: setattr(services, "must_break", self._run.take_break())
-        guards.protector = self
+        guards.protector, gates.let_forks_pass = self, services.let_forks_pass
         if not services.owns_interpreter:
             ending.after_exit_hooks(self._close)
         elif signal.getsignal(signal.SIGINT) is signal.default_int_handler:

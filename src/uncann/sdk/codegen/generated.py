@@ -84,11 +84,9 @@ def _cmake_settings(root: Path) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _compiler_script(base: Path) -> str:
-    program = (
-        f"import os, sys; {interpreter.importing()}; "
-        f"from uncann.sdk.driver import main; sys.exit(main(os.fsdecode({os.fsencode(base)!r})))"
-    )
+def _script(module: str, argument: str) -> str:
+    importing = f"import os, sys; {interpreter.importing()}; from uncann.sdk.{module} import main"
+    program = f"{importing}; sys.exit(main({argument}))"
     return f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -E -P -c {shlex.quote(program)} "$@"\n'
 
 
@@ -99,5 +97,6 @@ def files(base: Path, root: Path) -> dict[str, str]:
     return {
         **{f"include/{name}": text for name, text in included.items()},
         "cmake/settings.cmake": _cmake_settings(root),
-        "bin/bisheng": _compiler_script(base),
+        "bin/bisheng": _script("driver", f"os.fsdecode({os.fsencode(base)!r})"),
+        "bin/npu-smi": _script("npu_smi", "sys.argv[1:]"),
     }

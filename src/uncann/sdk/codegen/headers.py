@@ -8,7 +8,7 @@ from enum import IntEnum
 from uncann.acl import constants
 from uncann.base import status
 from uncann.sdk.codegen import interface
-from uncann.sdk.codegen.prototypes import Prototype
+from uncann.sdk.codegen.prototypes import CALLBACKS, HANDLES, Prototype
 
 _RUNTIME_CODES, _ACLNN_CODES = "acl/error_codes/rt_error_codes.h", "aclnn/opdev/op_errno.h"
 REPLACED = "uncann_replaced.h"  # it is beside the projects' headers
@@ -50,6 +50,11 @@ def _enumeration(enumeration: type[IntEnum]) -> str:
     return f"typedef enum {enumeration.__name__} {{\n{members.rstrip().removesuffix(',')}\n}} {enumeration.__name__};"
 
 
+def _struct(name: str, fields: Mapping[str, str]) -> str:
+    members = "".join(f"    {kind} {field};\n" for field, kind in fields.items())
+    return f"typedef struct {name} {{\n{members}}} {name};"
+
+
 def _opaque(names: str) -> list[str]:
     return [f"typedef struct {name} {name};" for name in names.split()]
 
@@ -66,10 +71,12 @@ def _definitions() -> dict[str, list[str]]:
             "#ifndef ACL_FUNC_VISIBILITY\n#define ACL_FUNC_VISIBILITY\n#endif",
             "typedef int aclError;",
             "typedef uint16_t aclFloat16;",
-            *(f"typedef void *{name};" for name in ("aclrtStream", "aclrtEvent", "aclrtContext")),
+            *(f"typedef void *{name};" for name in HANDLES),
+            *(f"typedef void (*{name})(void *);" for name in CALLBACKS),
             *(f"typedef void *aclrt{name}Handle;" for name in ("Bin", "Func", "Args", "Param")),
             *_opaque("aclTensorDesc aclDataBuffer aclopAttr aclrtBinaryLoadOptions aclrtLaunchKernelCfg"),
             *map(_enumeration, constants.ENUMERATIONS),
+            *(_struct(name, each.declared) for name, each in constants.STRUCTS.items()),
             _LOGGING,
             "float aclFloat16ToFloat(aclFloat16 value);",
             "aclFloat16 aclFloatToFloat16(float value);",

@@ -9,7 +9,7 @@ from pathlib import Path
 from uncann.base.errors import UncannError
 from uncann.base.text import c_string
 
-PROTOCOL = 4  # of native/services.h
+PROTOCOL = 5  # of native/services.h
 _PACKAGES = ("uncann", "numpy", "llvmlite", "ml_dtypes", "platformdirs", "charset_normalizer")
 
 # Any Python that loads the library must be able to read this, if only to say that it is the wrong one.

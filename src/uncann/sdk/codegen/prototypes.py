@@ -1,7 +1,7 @@
-"""C prototypes, with two marks that say how a call maps to `uncann.acl`.
+"""C prototypes, with marks that say how a call maps to `uncann.acl`.
 
-`out T *name` is one of the results. `T name[length]` is a pointer to as many items as the parameter `length`
-says, and `T name[length?]` may be null.
+`out T *name` is one of the results, and `inout` an argument too. `T name[length]` is a pointer to as many items as
+the parameter `length` says, and `T name[length?]` may be null.
 """
 
 import ctypes
@@ -10,17 +10,17 @@ from typing import Any, NamedTuple
 
 from uncann.base import dtypes
 
-_DECLARATOR = re.compile(r"(out )?(.*?) ?(\w+)(?:\[(\w+)(\?)?\])?")
+_DECLARATOR = re.compile(r"((?:in)?out )?(.*?) ?(\w+)(?:\[(\w+)(\?)?\])?")
 _SAME = {"int32_t": "int", "size_t": "uint64_t", "aclrtStream": "void *"}
+HANDLES = ("aclrtStream", "aclrtEvent", "aclrtContext", "aclrtDrvMemHandle", "aclmdlRI")
+CALLBACKS = ("aclrtCallback", "aclrtHostFunc")
 _NUMBERS: dict[str, Any] = {
     "void": None,
     "bool": ctypes.c_bool,
     "float": ctypes.c_float,
     "double": ctypes.c_double,
     "size_t": ctypes.c_size_t,
-    "aclrtStream": ctypes.c_void_p,
-    "aclrtEvent": ctypes.c_void_p,
-    "aclrtContext": ctypes.c_void_p,
+    **dict.fromkeys((*HANDLES, *CALLBACKS), ctypes.c_void_p),
     **{f"{dtype.name}_t": getattr(ctypes, f"c_{dtype.name}") for dtype in dtypes.INTEGERS},
 }
 
@@ -36,6 +36,7 @@ class Parameter(NamedTuple):
     is_output: bool
     length: str | None
     may_be_null: bool
+    is_input: bool = True
 
     @property
     def c_type(self) -> str:
@@ -73,7 +74,7 @@ def _parameter(text: str) -> Parameter:
     found = _DECLARATOR.fullmatch(text)
     if found is None:
         raise ValueError(f"{text!r} is not a declarator")
-    return Parameter(found[2], found[3], bool(found[1]), found[4], bool(found[5]))
+    return Parameter(found[2], found[3], bool(found[1]), found[4], bool(found[5]), found[1] != "out ")
 
 
 def _joined(left: str, right: str) -> str:

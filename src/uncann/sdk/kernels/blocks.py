@@ -51,7 +51,7 @@ def still_running(timeout: float) -> str:
 @contextlib.contextmanager
 def on_device() -> Iterator[None]:
     """Around a launch that the runtime makes."""
-    ordering.run_ahead()
+    ordering.run_all()
     with access.launching():
         # A debugger would stop at the fault by which a kernel asks for more memory.
         for block in allocations.live() if Run.current is not None and Run.current.options.breaks else ():

@@ -1,10 +1,13 @@
 """What the C library calls for a direct launch, in any of its spellings."""
 
+import ctypes
 import os
 import re
 from collections.abc import Iterator
 
-from uncann.acl import access, allocations, calls, devices, ordering, streams
+import numpy as np
+
+from uncann.acl import access, addresses, allocations, calls, captures, devices, ordering, streams
 from uncann.acl.allocations import CPU_DEBUG, Block
 from uncann.acl.calls import Failure, Misuse, entry_point, null
 from uncann.acl.memory import free
@@ -14,8 +17,9 @@ from uncann.acl.written import Mask
 from uncann.aicore.allocations import Allocation, Use
 from uncann.aicore.core import Core
 from uncann.aicore.launches import MAX_BLOCKS
+from uncann.backends._launcher import address_of
 from uncann.base.dtypes import UINT8
-from uncann.base.status import ACL_SUCCESS
+from uncann.base.status import ACL_ERROR_RT_FEATURE_NOT_SUPPORT, ACL_SUCCESS
 from uncann.diagnostics.findings import Rule, Site
 from uncann.diagnostics.source_lines import locate, shown
 from uncann.sdk.kernels import layouts
@@ -56,6 +60,8 @@ class _Reached(Allocation):
         return self._block.written.missing(start, stop)
 
     def was_filled(self, start: int, stop: int) -> bool:
+        if self._block.is_virtual:
+            return True  # mappings come in whole pages, so their size says nothing of an output's
         if not self._block.is_on_card:
             return super().was_filled(start, stop)
         return (flags := self.unwritten_in(start, stop)) is None or not flags.all()
@@ -85,7 +91,7 @@ class _Memory:
                 Rule.OUT_OF_BOUNDS, f"{what} is {seen}; give it memory from {'aclrtMalloc' if stream else 'GmAlloc'}"
             )
         if block.freed_at is not None:
-            core.fault(Rule.USE_AFTER_FREE, f"{what} points into {block}, freed at {locate(block.freed_at)}")
+            core.fault(Rule.USE_AFTER_FREE, f"{what} points into {block}{block.fate}")
         if stream is not None and block.device != CPU_DEBUG and not devices.can_reach(stream.device, block.device):
             core.fault(Rule.OUT_OF_BOUNDS, f"{what} is on device {block.device}, and the stream on {stream.device}")
         return block
@@ -123,7 +129,7 @@ class _Memory:
 
 
 @entry_point()
-def uncann_launch(launch: int, key: int, runner: int) -> int:
+def uncann_launch(launch: int, size: int, key: int, runner: int) -> int:
     """The kernel runs now, since only then is it known what it touches. The host has still not waited for it."""
     given = layouts.Launch.from_address(launch)
     name, names = os.fsdecode(given.kernel), _names(os.fsdecode(given.names))
@@ -143,18 +149,32 @@ def uncann_launch(launch: int, key: int, runner: int) -> int:
     pointers = [
         (each or f"argument {at}", word.first) for at, (each, word) in enumerate(zip(names, words, strict=True))
     ]
-    memory = _Memory([(each, address) for each, address in pointers if address], stream)
-    started = NativeLaunch(native(runner, given.body, given.closure), memory)
-    started.tiling = os.fsdecode(given.tiling)
-    with on_device():
-        report = started.run(name, site, given.blocks, key, prepare=memory.check_arguments)
-    started.publish(report)
-    _at(name, given.file, given.line)
-    uses = list(memory.uses(started))
-    if stream is not None:
-        ordering.submit(stream, None, uses)
-        if started.status:
-            stream.fail(started.status, str(report.errors[-1]))
+    body, closure, blocks, tiling = given.body, given.closure, given.blocks, os.fsdecode(given.tiling)
+    copy = None
+
+    def run(stream: Stream | None) -> None:
+        memory = _Memory([(each, address) for each, address in pointers if address], stream)
+        started = NativeLaunch(native(runner, body, closure if copy is None else address_of(copy)), memory)
+        started.tiling = tiling
+        with on_device():
+            report = started.run(name, site, blocks, key, prepare=memory.check_arguments)
+        started.publish(report)
+        calls.name, calls.place = name, site
+        uses = list(memory.uses(started))
+        if stream is not None:
+            ordering.submit(stream, None, uses)
+            if started.status:
+                stream.fail(started.status, str(report.errors[-1]))
+
+    if stream is None or (capture := captures.capture_of(stream)) is None:
+        run(stream)
+    elif not size:
+        message = f"{capture} cannot keep this launch; name the kernel itself, pass it plain values, and build it again"
+        raise capture.refusal(message, ACL_ERROR_RT_FEATURE_NOT_SUPPORT)
+    else:
+        copy = np.frombuffer(addresses.mapped(size), np.uint8)  # aligned for any argument
+        ctypes.memmove(address_of(copy), closure, size)
+        capture.add(stream, run)
     return ACL_SUCCESS
 
 

@@ -111,11 +111,13 @@ uint64_t uncann_scalar(const char *file, int64_t line, const Word *tensor, int64
     return bits;
 }
 
-uint32_t uncann_launch(const Launch *launch) {
-    static Entry entry = {"aclError uncann_launch(void *launch, uint64_t key, void *runner)", nullptr};
+uint32_t uncann_launch_plain(const Launch *launch, size_t size) {
+    static Entry entry = {"aclError uncann_launch(void *launch, size_t size, uint64_t key, void *runner)", nullptr};
     const uint64_t key = launch->is_on_host ? uncann_host_tiling_key : 0;
-    return to_runtime<int>(entry, launch, key, uncann_run_block);
+    return to_runtime<int>(entry, launch, size, key, uncann_run_block);
 }
+
+uint32_t uncann_launch(const Launch *launch) { return uncann_launch_plain(launch, 0); }
 
 int uncann_platform(const char *soc, Platform *platform) {
     static Entry entry = {"aclError uncann_platform(const char *soc, void *platform)", nullptr};

@@ -26,6 +26,7 @@ namespace uncann {
 
 Services services = {
     PROTOCOL, 0, [] { fflush(stdout); }, [](size_t count) { return new int64_t[count]; }, protect, release,
+    let_forks_pass,
 };
 
 namespace {
@@ -178,6 +179,12 @@ __attribute__((destructor)) void finish() {
 }
 
 }  // namespace
+
+void let_forks_pass() {
+    if (visitor.depth == 0) return;
+    pthread_rwlock_unlock(&forking);
+    pthread_rwlock_rdlock(&forking);
+}
 
 void break_here() {
     services.must_break = 0;

@@ -70,11 +70,12 @@ void *late_target(const char *prototype) {
         return false;
     };
     if (has({"uncann_release"})) return reinterpret_cast<void *>(release_at_line);
-    if (has({"Free", "Destroy"})) return reinterpret_cast<void *>(release_held);
+    if (has({"Free", "Destroy", "ReleaseMemAddress"})) return reinterpret_cast<void *>(release_held);
     if (has({"ResetDevice", "aclFinalize"})) return reinterpret_cast<void *>(reset);
     if (has({"aclrtMemcpy(", "aclrtMemcpyAsync("})) return reinterpret_cast<void *>(copy);
     if (has({"aclrtMemset(", "aclrtMemsetAsync("})) return reinterpret_cast<void *>(fill);
-    if (has({"Synchronize", "Finalize", "SetDevice(", "SetCurrentContext", "RecordEvent", "WaitEvent"})) {
+    if (has({"Synchronize", "Finalize", "SetDevice(", "SetCurrentContext", "RecordEvent", "WaitEvent",
+             "UnmapMem", "UnSubscribe"})) {
         return reinterpret_cast<void *>(succeed);
     }
     if (!has({"Get", "Query"})) {  // a question that goes unanswered loses nothing

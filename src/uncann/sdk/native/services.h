@@ -27,6 +27,7 @@ struct Services {
     int64_t *(*new_array)(size_t count);
     int (*protect)(void *start, size_t size, bool may_read);
     int (*release)(int slot, void **frames);
+    void (*let_forks_pass)();
     // Set by Python.
     void *(*resolve)(const char *prototype);
     void (*finish)(bool reports_leaks);
@@ -44,6 +45,9 @@ extern Services services;
 // What answers a call once Python has ended, if anything can.
 void *late_target(const char *prototype);
 void report_late_leaks();
+
+// For a call that waits for long.
+void let_forks_pass();
 
 // Stop in the debugger.
 void break_here();

@@ -147,6 +147,7 @@ class _Call:
         ]
         matching(definition, [*inputs, *outputs])
         has_nothing = bool(outputs) and all(0 in each.shape for members in outputs for each in members)
+        self.must_wait = any(each.has_computed_shape for each in definition.outputs)
         self.is_empty = has_nothing and not definition.launches_when_empty
         self._request = Request(definition, soc, inputs, outputs, attributes)
         self._execution = None if self.is_empty else built(project, prepared(project, self._request))

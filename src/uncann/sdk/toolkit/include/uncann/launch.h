@@ -51,14 +51,16 @@ uint32_t launch(const Place &place, Kernel kernel, Arguments... arguments) {
     Printer others;
     const Value pointers[] = {pointer_in(arguments, others)..., Value()};
     // Each block gets copies, as it does on the card.
-    auto body = [&] { [&](auto... own) { kernel(own...); }(passed(arguments)...); };
+    auto body = [=] { [&](auto... own) { kernel(own...); }(passed(arguments)...); };
     const Launch description = {
         place.site,   place.kernel,     place.names,
         pointers,     sizeof...(arguments), place.blocks,
         place.stream, place.is_on_host, others.text.characters,
         [](void *closure) { (*static_cast<decltype(body) *>(closure))(); }, &body,
     };
-    return uncann_launch(&description);
+    constexpr bool is_plain = (std::is_empty_v<Kernel> || std::is_pointer_v<Kernel>) &&
+                              (... && std::is_trivially_copyable_v<Arguments>);
+    return uncann_launch_plain(&description, is_plain ? sizeof body : 0);
 }
 
 // The compiler driver rewrites `kernel<<<blocks, control, stream>>>` as a call of this.

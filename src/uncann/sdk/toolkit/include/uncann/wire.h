@@ -105,6 +105,8 @@ UNCANN_EXPORT uint64_t uncann_scalar(const char *file, int64_t line, const Word 
 // printf, by the arguments' own types. Without `text` it goes to standard output.
 UNCANN_EXPORT void uncann_format(Text *text, const char *format, const Word *arguments, size_t count);
 UNCANN_EXPORT uint32_t uncann_launch(const Launch *launch);
+// With a closure of so many bytes, which a capture may copy.
+UNCANN_EXPORT uint32_t uncann_launch_plain(const Launch *launch, size_t size);
 UNCANN_EXPORT extern uint64_t uncann_host_tiling_key;
 // Of the chip with this name, or with none of the current one.
 UNCANN_EXPORT int uncann_platform(const char *soc, Platform *platform);

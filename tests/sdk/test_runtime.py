@@ -1,0 +1,30 @@
+"""Virtual memory, callbacks, captures and repeated calls from C++, and npu-smi."""
+
+import re
+
+import pytest
+
+from tests.sdk.test_programs import PROGRAMS, scenarios
+
+SOURCE = PROGRAMS / "runtime.cpp"
+
+
+@pytest.mark.parametrize(("name", "expected"), scenarios(SOURCE.name).items())
+def test_scenario(toolkit, name, expected):
+    status, output, errors = toolkit.run(toolkit.build(SOURCE, "-g", compiler="bisheng"), name)
+    if expected is None:
+        assert (status, output, errors) == (0, "ended\n", "")
+        return
+    line, severity, rule = expected
+    assert (status, output) == (int(severity == "error"), "ended\n"), errors
+    assert re.match(rf".*runtime\.cpp:{line}: {severity}: .* \[{rule}\]\n", errors)
+
+
+def test_npu_smi(toolkit):
+    status, output, _ = toolkit.run("npu-smi", "info", UNCANN_SOC="Ascend310P3")
+    rows = [line.split() for line in output.splitlines()]
+    assert (status, rows[6][2]) == (0, "310P3")
+    assert [row[1] for row in rows if "310P3" in row] == list("01234567")
+    assert re.search(r"Total Count +: 8\n", toolkit.run("npu-smi", "info", "-l")[1])
+    status, output, errors = toolkit.run("npu-smi", "info", "-t", "temp")
+    assert (status, output, "`npu-smi info -t temp` is not modelled" in errors) == (2, "", True)
