@@ -13,7 +13,7 @@ from uncann.base import dtypes
 from uncann.base.socs import Family
 from uncann.engine.roles import Role
 from uncann.isa.table import INSTRUCTIONS, REGISTER_INSTRUCTIONS
-from uncann.ops import OPERATORS, ROW_OPERATORS
+from uncann.ops import OPERATORS, ROW_OPERATORS, SHAPED_OPERATORS
 from uncann.sdk.kernels.refusals import FEATURES
 
 ROOT = Path(__file__).parent.parent
@@ -67,6 +67,14 @@ ROWS_SECTION = """\
 ## Over rows
 
 [Reductions](reductions.md) describes these. A bound is for float32 and float64, and `d` is the depth of the row's tree.
+
+| Function | Takes | Bound in ULP | Of |
+|---|---|--:|---|"""
+
+SHAPED_SECTION = """\
+## Products, groups and halves
+
+[Products](products.md) describes these. A bound is for float32.
 
 | Function | Takes | Bound in ULP | Of |
 |---|---|--:|---|"""
@@ -178,7 +186,9 @@ def definition(name, parameters):
 
 
 def stub():
-    signatures = {name: parameters_of(operator) for name, operator in (OPERATORS | ROW_OPERATORS).items()}
+    signatures = {
+        name: parameters_of(operator) for name, operator in (OPERATORS | ROW_OPERATORS | SHAPED_OPERATORS).items()
+    }
     signatures |= dict.fromkeys(("add_n", "max_n", "min_n"), "tensors: Sequence[_Operand], *")
     signatures["fill_diagonal"] = "input: _Operand, fill_value: _Operand, wrap: bool = False, *"
     aliases = sorted(f"{alias} = {name}\n" for name, operator in OPERATORS.items() for alias in operator.aliases)
@@ -224,7 +234,8 @@ def page():
     table = (row for name, operator in sorted(OPERATORS.items()) for row in rows(name, operator))
     head = "## Element by element\n\n| Function | Entry points | dtypes | Not on |\n|---|---|---|---|"
     over_rows = itertools.starmap(row_with_bound, sorted(ROW_OPERATORS.items()))
-    return "\n".join([PAGE, head, *table, "", ROWS_SECTION, *over_rows, ""])
+    shaped = itertools.starmap(row_with_bound, sorted(SHAPED_OPERATORS.items()))
+    return "\n".join([PAGE, head, *table, "", ROWS_SECTION, *over_rows, "", SHAPED_SECTION, *shaped, ""])
 
 
 def entries_page():

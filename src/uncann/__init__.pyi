@@ -199,11 +199,21 @@ def gcd(input: _Operand, other: _Operand, *, out: Any = None) -> Any:
 def ge(input: _Operand, other: _Operand, *, out: Any = None) -> Any:
     """`input >= other`."""
 
+def geglu(input: _Operand, dim: int = -1, approximate: Literal['none', 'tanh'] = 'none', *, out: Any = None) -> Any:
+    """`gelu(a, approximate) * b`, where `a` and `b` are the halves of `input` along `dim`."""
+
 def gelu(input: _Operand, approximate: Literal['none', 'tanh'] = 'none', *, out: Any = None) -> Any:
     """`input` times the normal distribution function, or times its approximation by tanh."""
 
 def gelu_backward(grad_output: _Operand, input: _Operand, *, approximate: Literal['none', 'tanh'] = 'none', out: Any = None) -> Any:
     """`grad_output` times the derivative of `gelu`."""
+
+def glu(input: _Operand, dim: int = -1, *, out: Any = None) -> Any:
+    """`a * sigmoid(b)`, where `a` and `b` are the halves of `input` along `dim`."""
+
+def group_norm(input: _Operand, num_groups: int, weight: _Operand = None, bias: _Operand = None, eps: float = 1e-05, *, out: Any = None) -> Any:
+    """`(input - mean) / sqrt(var + eps) * weight + bias`, over each of `num_groups` groups of the channels, which are
+    axis 1, together with all later axes. `weight` and `bias` have a number for each channel."""
 
 def gt(input: _Operand, other: _Operand, *, out: Any = None) -> Any:
     """`input > other`."""
@@ -336,6 +346,10 @@ def masked_fill(input: _Operand, mask: _Operand, value: _Operand, *, out: Any = 
 def masked_scale(input: _Operand, mask: _Operand, scale: _Operand, *, out: Any = None) -> Any:
     """`input * mask * scale`, the second half of a dropout."""
 
+def matmul(input: _Operand, other: _Operand, *, out: Any = None) -> Any:
+    """The matrix product over the last two axes; the others broadcast. A vector is a row on the left and a column on
+    the right. 16-bit floats are summed in float32, and integers are exact, and wrap."""
+
 def max_n(tensors: Sequence[_Operand], *, out: Any = None) -> Any:
     """The greatest of the arrays in a list, element by element, in one pass."""
 
@@ -392,6 +406,9 @@ def prod(input: _Operand, dim: int | Sequence[int] | None = None, keepdim: bool 
 def reciprocal(input: _Operand, *, out: Any = None) -> Any:
     """`1 / input`."""
 
+def reglu(input: _Operand, dim: int = -1, *, out: Any = None) -> Any:
+    """`relu(a) * b`, where `a` and `b` are the halves of `input` along `dim`."""
+
 def relu(input: _Operand, *, out: Any = None) -> Any:
     """`input` where it is positive or NaN, and 0 elsewhere."""
 
@@ -402,6 +419,12 @@ def rms_norm(input: _Operand, normalized_shape: int | Sequence[int], weight: _Op
     """`input / sqrt(mean(input ** 2) + eps) * weight`, over the last axes, whose lengths are `normalized_shape`.
 
     By default `eps` is 2^-23, or 2^-52 in float64."""
+
+def rotary_embedding(input: _Operand, cos: _Operand, sin: _Operand, interleaved: bool = False, *, out: Any = None) -> Any:
+    """Each pair `(a, b)` along the last axis becomes `(a * cos - b * sin, b * cos + a * sin)`.
+
+    A pair is an element of the first half and its like in the second, or two neighbours if `interleaved`. The last axis
+    of `cos` and `sin` has a number for each pair or for each element, and their other axes broadcast to `input`."""
 
 def round(input: _Operand, *, decimals: int = 0, out: Any = None) -> Any:
     """The nearest multiple of 10^-decimals, and the even one for an exact tie. Without `decimals` it is exact."""
@@ -485,6 +508,9 @@ def sub(input: _Operand, other: _Operand, *, alpha: _Operand = None, out: Any = 
 
 def sum(input: _Operand, dim: int | Sequence[int] | None = None, keepdim: bool = False, *, dtype: object | None = None, out: Any = None) -> Any:
     """The sum over the axes `dim`, or over all. Integers and bool are summed as int64."""
+
+def swiglu(input: _Operand, dim: int = -1, *, out: Any = None) -> Any:
+    """`silu(a) * b`, where `a` and `b` are the halves of `input` along `dim`."""
 
 def swish(input: _Operand, beta: float | None = None, *, out: Any = None) -> Any:
     """`input * sigmoid(beta * input)`; without `beta` it is `silu`."""

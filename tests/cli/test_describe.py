@@ -3,7 +3,7 @@ from typer.testing import CliRunner
 import uncann as uc
 from uncann.acl.entries import ENTRIES
 from uncann.cli import app
-from uncann.ops import OPERATORS, ROW_OPERATORS
+from uncann.ops import OPERATORS, ROW_OPERATORS, SHAPED_OPERATORS
 
 
 def run(*arguments, **environment):
@@ -14,7 +14,7 @@ def run(*arguments, **environment):
 def test_ops_lists_every_operator_with_its_dtypes():
     status, rows = run("ops")
     assert status == 0
-    assert {*OPERATORS, *ROW_OPERATORS} <= set(rows)
+    assert {*OPERATORS, *ROW_OPERATORS, *SHAPED_OPERATORS} <= set(rows)
     assert rows["mean"].split()[1:5] == ["float", "1", "+", "d"]
     assert "aclnnPow2" in rows["pow"]
     assert set(ENTRIES) <= set(rows)

@@ -326,3 +326,17 @@ def test_rows_are_refused_by_name(gpu):
     for call in (lambda: uc.sum(x), lambda: uc.plan(uc.softmax, x, 0), lambda: uc.fuse(lambda x: x - x.mean())(x)):
         with pytest.raises(uc.UncannError, match=r"is on cuda:0.*only on the CPU"):
             call()
+
+
+def test_products_groups_and_halves_refuse_a_gpu(stand_in):
+    (there,) = to_gpu(here := np.ones((2, 2), np.float32))
+    for function, others in [
+        (uc.matmul, [here]),
+        (uc.glu, []),
+        (uc.group_norm, [1]),
+        (uc.rotary_embedding, [here] * 2),
+    ]:
+        with pytest.raises(uc.UncannValueError, match="'input' is on cuda:0, and this function runs only on the CPU"):
+            function(there, *others)
+    with pytest.raises(uc.UncannValueError, match="'out' is on cuda:0"):
+        uc.matmul(here, here, out=there)

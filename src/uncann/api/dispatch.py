@@ -10,9 +10,11 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 from uncann.api.arguments import Describe, usages_of
 from uncann.api.calls import Call
+from uncann.api.shaped import ShapedCall
 from uncann.api.tracing import Traced, apply_traced
 from uncann.backends._launcher import ArrayFunction
 from uncann.base.errors import UncannError, UncannTypeError
+from uncann.engine.shaped_operators import ShapedOperator
 from uncann.engine.signatures import ElementFunction
 from uncann.interop import kinds
 from uncann.interop.eager import never_compiled
@@ -125,7 +127,12 @@ class Dispatcher:
                 return self.fronts.apply_to_dask(self, given, out)
             target, arguments, guards = self.resolve(given)
             if guards is not None:
-                call = Call(target.function, arguments, out)
+                function = target.function
+                call = (
+                    ShapedCall(function, arguments, out)
+                    if isinstance(function, ShapedOperator)
+                    else Call(function, arguments, out)
+                )
                 result = call.run()
                 call.teach(self.array_function, given, out, guards)
                 return result

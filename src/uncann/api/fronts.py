@@ -9,6 +9,7 @@ from typing import Any
 from uncann.api.dispatch import Dispatcher
 from uncann.backends._launcher import ArrayFunction, publish_call
 from uncann.base import forking
+from uncann.engine.shaped_operators import ShapedOperator
 
 
 @functools.cache
@@ -27,7 +28,9 @@ class _Fronts:
 
     def apply_to_dask(self, dispatcher: Dispatcher, given: Sequence[Any], out: Any) -> Any:
         with forking.lock:
-            from uncann.api.dask import calls
+            from uncann.api.dask import calls, shaped
+        if out is None and isinstance(dispatcher.function, ShapedOperator):
+            return shaped.apply(dispatcher.function, given)
         return calls.apply(dispatcher, given, out)
 
     def reduce(self, function: ArrayFunction, body: Callable[..., Any] | None) -> str | tuple[Any, ...]:

@@ -5,7 +5,7 @@ import functools
 from uncann.api.dispatch import BY_KEY, Dispatcher
 from uncann.backends._launcher import ArrayFunction
 from uncann.engine.declarations import Folded, Operator
-from uncann.ops import OPERATORS, ROW_OPERATORS
+from uncann.ops import OPERATORS, ROW_OPERATORS, SHAPED_OPERATORS
 
 
 def _array_function(operator: Operator) -> ArrayFunction:
@@ -14,8 +14,12 @@ def _array_function(operator: Operator) -> ArrayFunction:
     return function
 
 
-FUNCTIONS = {name: _array_function(operator) for name, operator in (OPERATORS | ROW_OPERATORS).items()}
+FUNCTIONS = {
+    name: _array_function(operator) for name, operator in (OPERATORS | ROW_OPERATORS | SHAPED_OPERATORS).items()
+}
 FUNCTIONS |= {alias: FUNCTIONS[name] for name, operator in OPERATORS.items() for alias in operator.aliases}
+# What a shaped operator calls on views that PyTorch or Dask must follow.
+INNER = {name: Dispatcher(each.inner, key=f"{name}.inner") for name, each in SHAPED_OPERATORS.items() if each.inner}
 
 
 @functools.cache

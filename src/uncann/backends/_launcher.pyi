@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import Any, final
+from typing import Any, Protocol, final
 
 import numpy as np
 
@@ -30,6 +30,9 @@ def register_tensor_types(
 ) -> None: ...
 def guards_hold(guards: tuple[object, ...], /) -> bool: ...
 def publish_call(function: Callable[..., Any], /) -> None: ...
+
+class _Runs(Protocol):
+    def run(self, addresses: tuple[int, ...], /) -> None: ...
 
 @final
 class Launch:
@@ -94,7 +97,7 @@ class ArrayFunction:
         self,
         arguments: tuple[object, ...],
         out: object,
-        launch: Launch | RowLaunch | GpuLaunch,
+        launch: Launch | RowLaunch | GpuLaunch | _Runs,
         positions: tuple[int, ...],
         rearranged: tuple[bool, ...],
         allocators: tuple[np.dtype[Any] | Callable[..., object] | None, ...],

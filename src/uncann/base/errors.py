@@ -7,8 +7,8 @@ class UncannError(Exception):
     """The base of every error that uncann raises on purpose."""
 
     def within(self, function: str) -> Self:
-        """Put the name of the function that was called in front of the message."""
-        self.args = (f"{function}: {self.args[0]}",)
+        """Put the name of the function that was called in front of the message, once."""
+        self.args = (f"{function}: {self.args[0].removeprefix(f'{function}: ')}",)
         return self
 
 

@@ -15,7 +15,8 @@ from uncann.cli.exits import reporting_errors
 from uncann.engine.aclnn_signatures import Aclnn
 from uncann.engine.declarations import Operator
 from uncann.engine.row_operators import RowOperator
-from uncann.ops import OPERATORS, ROW_OPERATORS
+from uncann.engine.shaped_operators import ShapedOperator
+from uncann.ops import OPERATORS, ROW_OPERATORS, SHAPED_OPERATORS
 
 if TYPE_CHECKING:  # rich is slow to import, and most commands do without it
     from rich.table import Table
@@ -49,7 +50,7 @@ def ops(
         "ULP is the error bound in float32, with * of the largest term. For an operator over rows, d is the depth of "
         "the row's tree, and docs/operators.md says of what the ULP is. Dtypes are the manual's unless marked assumed."
     )
-    for name, operator in sorted((OPERATORS | ROW_OPERATORS).items()):
+    for name, operator in sorted((OPERATORS | ROW_OPERATORS | SHAPED_OPERATORS).items()):
         for aclnn in [(entry.name, _offered(entry.rules, chip)) for entry in operator.entry_points] or [("", "")]:
             table.add_row(name, _summary(operator.accepts), _bound(operator), *aclnn)
     for name, (point, _) in sorted(ENTRIES.items()):
@@ -62,7 +63,7 @@ def _summary(accepted: tuple[DType, ...]) -> str:
 
 
 def _bound(operator: Operator) -> str:
-    if isinstance(operator, RowOperator):
+    if isinstance(operator, RowOperator | ShapedOperator):
         return "" if operator.is_predicate else str(operator.bound)
     bound = operator.error_bound(dtypes.FLOAT32)
     return "" if operator.is_predicate else f"{bound:g}" + ("*" if operator.cancels else "")

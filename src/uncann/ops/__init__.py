@@ -9,13 +9,16 @@ from uncann.ops import (  # noqa: F401  (importing a family declares its operato
     division,
     elementary,
     gated,
+    groups,
+    halves,
     normalization,
     piecewise,
+    products,
     reductions,
     rounding,
     selection,
     special,
 )
-from uncann.ops.registry import OPERATORS, ROW_OPERATORS
+from uncann.ops.registry import OPERATORS, ROW_OPERATORS, SHAPED_OPERATORS
 
-__all__ = ["OPERATORS", "ROW_OPERATORS"]
+__all__ = ["OPERATORS", "ROW_OPERATORS", "SHAPED_OPERATORS"]

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping
+from typing import Any
 
 from uncann.base import dtypes
 from uncann.base.dtypes import BFLOAT16, BOOL, FLOAT16, FLOAT32, FLOATS, INT8, INT16, INT32, INT64, UINT8, DType
@@ -9,10 +10,13 @@ from uncann.base.socs import Family
 from uncann.engine.aclnn_signatures import Aclnn
 from uncann.engine.declarations import Operator, Result
 from uncann.engine.row_operators import Bound, Gives, RowOperator
+from uncann.engine.shaped_operators import InWords, ShapedOperator
+from uncann.engine.signatures import ElementFunction
 from uncann.ir.values import Value
 
 OPERATORS: dict[str, Operator] = {}
 ROW_OPERATORS: dict[str, RowOperator] = {}
+SHAPED_OPERATORS: dict[str, ShapedOperator] = {}
 
 # Error bounds in ULP, for float32 and float64.
 EXACT = (0.0, 0.0)
@@ -94,6 +98,18 @@ def row_operator(
         ROW_OPERATORS[body.__name__] = RowOperator(
             body, gives, bound, accepts=accepts, special=special or {}, smooth=smooth
         )
+        return body
+
+    return declare
+
+
+def shaped_operator(
+    inner: ElementFunction | None, bound: Bound | InWords, *, accepts: tuple[DType, ...] = FLOATS
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Declare an operator by the views of its operands on which another function does the work."""
+
+    def declare(body: Callable[..., Any]) -> Callable[..., Any]:
+        SHAPED_OPERATORS[body.__name__] = ShapedOperator(body, inner, accepts, bound)
         return body
 
     return declare

@@ -21,7 +21,7 @@ from uncann.engine.views import narrowed, permuted, split
 from uncann.ir import functions as f
 from uncann.ir.reductions import Combiner, reduce, total
 from uncann.ir.values import Value, cast, constant, select
-from uncann.ops.halves import turned
+from uncann.ops.halves import rotated
 from uncann.ops.registry import FROM_A2, alike
 
 _LAYOUTS = ("BSH", "BSND", "BNSD", "BNSD_BSND")
@@ -55,9 +55,6 @@ def rotary_position_embedding(steps: Steps, x: Operand, cos: Operand, sin: Opera
         both = split(operand, -1, lengths)
         both = permuted(both, (*range(-len(both.shape), -2), -1, -2)) if are_neighbours else both
         return [narrowed(both, -2, at, 1) for at in (0, 1)]
-
-    def rotated(first: Value, second: Value, *angles: Value) -> tuple[Value, Value]:
-        return turned(first, -second, angles[0], angles[2]), turned(second, first, angles[1], angles[3])
 
     inputs = [*pair(x, mode in (1, 3)), *pair(cos, mode == 1), *pair(sin, mode == 1)]
     steps.compute(rotated, inputs, pair(out, mode == 1))

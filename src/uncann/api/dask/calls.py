@@ -23,7 +23,7 @@ from uncann.interop.arrays import to_numpy_dtype
 from uncann.ir.graph import Graph
 
 
-def _describe(name: str, argument: Any) -> Operand | None:
+def describe(name: str, argument: Any) -> Operand | None:
     if not isinstance(argument, da.Array):
         if not isinstance(argument, np.ndarray | np.generic | int | float | list | tuple):
             raise UncannTypeError(f"{name!r} is of type {type(argument).__name__}; beside a Dask array, use NumPy's")
@@ -84,8 +84,8 @@ def _rechunked(array: Any, wanted: dict[int, Any]) -> Any:
 def apply(dispatcher: Dispatcher, given: Sequence[Any], out: Any) -> Any:
     if out is not None:
         raise UncannTypeError("'out' cannot be used with Dask arrays, which are computed later; use dask.array.store")
-    dispatcher, given, _ = dispatcher.resolve(given, _describe)
-    outline = Outline(dispatcher.function, given, _describe)
+    dispatcher, given, _ = dispatcher.resolve(given, describe)
+    outline = Outline(dispatcher.function, given, describe)
     # A length is NaN until Dask has computed it.
     layout.broadcast_shape(
         [each._replace(shape=tuple(n if n == n else 1 for n in each.shape)) for each in outline.inputs]

@@ -10,7 +10,7 @@ from uncann.api.pytorch.definition import APPLY
 from uncann.api.pytorch.serialization import Recipe
 from uncann.base.errors import UncannTypeError
 
-_BATCHED = torch._C.DispatchKeySet(torch._C.DispatchKey.FuncTorchBatched)
+BATCHED = torch._C.DispatchKeySet(torch._C.DispatchKey.FuncTorchBatched)
 
 
 def _batched(call: str, has_batch: Sequence[bool]) -> str:
@@ -25,7 +25,7 @@ def under_vmap(tensors: Sequence[Any], numbers: list[Any] | None, call: str) -> 
     level = _functorch.current_level()
     pairs = [_functorch._unwrap_batched(each, level) for each in tensors]
     has_batch = [axis is not None for _, axis in pairs]
-    with torch._C._ExcludeDispatchKeyGuard(_BATCHED):
+    with torch._C._ExcludeDispatchKeyGuard(BATCHED):
         if not any(has_batch):
             return list(APPLY(tensors, numbers, call))
         tensors = [each if axis is None else each.movedim(axis, 0) for each, axis in pairs]

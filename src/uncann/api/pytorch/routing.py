@@ -13,15 +13,17 @@ from torch.overrides import handle_torch_function, has_torch_function
 from uncann.api.arguments import Mode, normalise
 from uncann.api.calls import Call, Outline
 from uncann.api.dispatch import Dispatcher
-from uncann.api.functions import FUNCTIONS
-from uncann.api.pytorch import autograd, batching, shapes
+from uncann.api.functions import FUNCTIONS, INNER
+from uncann.api.pytorch import autograd, batching, products, shapes
 from uncann.api.pytorch.definition import APPLY, APPLY_JIT, LIBRARY, describe, in_graphs, unboxed
 from uncann.api.pytorch.serialization import Recipe, name_for
 from uncann.base.dtypes import DType
 from uncann.base.errors import UncannError, UncannTypeError, UncannValueError
-from uncann.engine.devices import require_one_device
+from uncann.engine.devices import refuse_gpu, require_one_device
 from uncann.engine.operands import Shape
 from uncann.engine.plans import check_fit, refuse_overlap, refuse_overlap_with_itself
+from uncann.engine.roles import Role
+from uncann.engine.shaped_operators import ShapedOperator
 from uncann.interop import kinds, pytorch
 from uncann.interop.arrays import to_numpy_dtype
 
@@ -56,6 +58,8 @@ def route(dispatcher: Dispatcher, given: Sequence[Any], out: Any) -> Any:
     try:
         if dispatcher.array_function is FUNCTIONS["expand"] and shapes.is_traced(given[1]):
             return FUNCTIONS["clone"](_as_tensor("input", given[0]).expand(given[1]), out=out)
+        if isinstance(dispatcher.function, ShapedOperator):
+            return _apply_shaped(dispatcher.function, given, out)
         return _apply(dispatcher, given, out)
     except UncannError as error:
         raise error.within(dispatcher.function.name) from error.__cause__
@@ -191,3 +195,35 @@ def _apply(dispatcher: Dispatcher, given: Sequence[Any], out: Any) -> Any:
     return outline.pack(
         [each if memory is None else memory.copy_(each) for (_, memory), each in zip(outs, results, strict=True)]
     )
+
+
+def _apply_shaped(function: ShapedOperator, given: Sequence[Any], out: Any) -> Any:
+    """The views are PyTorch's own, so it knows their derivatives."""
+    values, tensors = [], {}
+    for position, (name, usage) in enumerate(zip(function.parameters, function.usages, strict=True)):
+        argument = normalise(function, position, given[position])
+        if usage.role is Role.OPERAND and not isinstance(argument, Mode):
+            argument = tensors[name] = _as_tensor(name, argument)
+        values.append(argument.value if isinstance(argument, Mode) else argument)
+    if out is not None and not isinstance(out, torch.Tensor):
+        raise UncannTypeError("'out' must be a tensor when PyTorch traces or transforms the call")
+    written = {} if out is None else {"out": out}
+    _require_all_meta_or_none(tensors, written)
+    with _hidden_from_jit():
+        operands = [operand for name, each in (tensors | written).items() if (operand := describe(name, each))]
+        _require_own_memory(written)
+    refuse_gpu(operands)
+    for name, each in (tensors | written).items() if written else ():
+        pytorch.refuse_gradient(name, each)
+    if function.inner is None:
+        dtype = pytorch.TO_TORCH[function.lay_out(*operands[:2])[1]]
+        result = products.multiply(*(each.to(dtype) for each in tensors.values()))
+    else:
+        parts = function.lay_out(*values)
+        result = parts.whole(INNER[function.name].call_in_order(parts.arguments), torch.stack)
+    if out is None:
+        return result
+    pytorch.check_version_counter("out", out)
+    with _hidden_from_jit():
+        check_fit(pytorch.FROM_TORCH[result.dtype], tuple(result.shape), operands[-1])
+    return out.copy_(result)

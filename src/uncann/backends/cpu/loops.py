@@ -71,6 +71,7 @@ class _LoopNest:
         self.varying = [at for at in inputs if accesses[at].step is not Step.UNIFORM]
         self.outputs = range(len(inputs), len(accesses))
         self.can_align = accesses[self.outputs[-1]].step is Step.CONTIGUOUS
+        self.can_align &= all(each.repeats == 1 for each in accesses)  # their vectors must start with their groups
         self.steady = set(self.uniform)  # the nodes that depend on nothing else
         for at, node in enumerate(graph.nodes):
             if node.op is not Op.INPUT and self.steady.issuperset(node.operands):

@@ -21,7 +21,7 @@ typedef struct {
     PyObject_VAR_HEAD
     PyObject *key;       /* bytes */
     PyObject *modes;     /* a list of the objects whose addresses are in the key, so that they stay there */
-    PyObject *launch;    /* a Launch, a RowLaunch or a GpuLaunch */
+    PyObject *launch;    /* a Launch, a RowLaunch, a GpuLaunch, or any object with `run(addresses)` */
     PyObject *allocators; /* a tuple, for a call without `out`: a NumPy dtype, or allocator(shape, steps) */
     PyObject *guards;    /* a tuple; the entry counts only while they hold */
     PyObject *constants; /* a tuple of 0-d arrays, which are read as parameters after the last one */
@@ -286,6 +286,14 @@ static PyObject *run_entry(const Entry *entry, Call *call) {
         if (row_launch_run((const RowLaunch *)entry->launch, pointers) < 0) Py_CLEAR(result);
         return result;
     }
+    if (!Py_IS_TYPE(entry->launch, &LaunchType)) {
+        int64_t addresses[MAX_OPERANDS];
+        for (int at = 0; at < entry->inputs + entry->outputs; at++) addresses[at] = (intptr_t)pointers[at];
+        PyObject *done = PyObject_CallMethod(entry->launch, "run", "(N)", tuple_of(addresses, entry->inputs + entry->outputs));
+        if (done == NULL) Py_CLEAR(result);
+        Py_XDECREF(done);
+        return result;
+    }
     int64_t length = call->flat ? 1 : -1;
     for (int axis = 0; call->flat && axis < call->flat->rank; axis++) length *= call->flat->shape[axis];
     launch_run((const Launch *)entry->launch, pointers, length);
@@ -324,9 +332,10 @@ static int fill_entry(Entry *entry, const Call *call, PyObject *positions, PyObj
     int operands = is_loop                                    ? launch_operands((Launch *)entry->launch)
                    : Py_IS_TYPE(entry->launch, &RowLaunchType) ? row_launch_operands((RowLaunch *)entry->launch)
                    : Py_IS_TYPE(entry->launch, &GpuLaunchType) ? gpu_launch_operands((GpuLaunch *)entry->launch)
-                                                               : 0;
+                                                               : (int)PyObject_Length(positions) + entry->outputs;
     int inputs = entry->inputs = operands - entry->outputs;
-    if (inputs < 0 || call->count + entry->outputs > MAX_OPERANDS) return 0;
+    if (inputs < 0) return PyErr_Occurred() ? -1 : 0;
+    if (operands > MAX_OPERANDS || call->count + entry->outputs > MAX_OPERANDS) return 0;
     if (read_integers(positions, entry->positions, inputs) < 0) return -1;
     int64_t flags[MAX_OPERANDS];
     if (read_integers(rearranged, flags, inputs) < 0) return -1;

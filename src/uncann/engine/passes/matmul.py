@@ -23,7 +23,8 @@ from uncann.ir.values import Value, cast
 
 _LINE = 64
 _FEW_ROWS = 4  # whose sums fit in the registers together
-_WORTH_BLAS = 1 << 12  # multiplications
+_WORTH_BLAS = 1 << 10  # multiplications
+_WORTH_BLAS_FOR_A_VECTOR = 1 << 14
 _WORTH_CONVERTING = 16  # times that each element is read
 
 
@@ -54,7 +55,8 @@ class Matmul:
 
 
 def _planned(product: Product) -> Runs:
-    if not product.summed_in.is_float or math.prod(product.shape) < _WORTH_BLAS:
+    least = _WORTH_BLAS_FOR_A_VECTOR if 1 in (product.rows, product.columns) else _WORTH_BLAS
+    if not product.summed_in.is_float or math.prod(product.shape) < least:
         return _sums(
             product, 1, [*product.left.operands, *product.right.operands, *product.after.operands, product.out]
         )

@@ -18,8 +18,7 @@ from uncann.engine.operands import Operand, Shape
 from uncann.engine.passes.factors import Formula, Product
 
 PANEL = 1 << 20  # elements. BLAS packs each panel again, which only long sides repay.
-_SMALL_PANEL = 1 << 17  # beside few rows converting is most of the work, so the panel should stay in the second cache
-_MANY_ROWS = 64
+_SMALL_PANEL = 1 << 17  # which holds a batch of small matrices, and stays in the second cache
 _DEEPEST = 4096
 _LINE = 64
 
@@ -72,9 +71,9 @@ class Panels:
         *batch, rows, columns = self._product.shape[: self._down + 2]
         deep, *group = self._product.shape[self._down + 2 :]
         deep = _evenly(deep, _DEEPEST // math.prod(group))
-        depth, room = deep * math.prod(group), PANEL if min(rows, columns) >= _MANY_ROWS else _SMALL_PANEL
-        rows = _evenly(rows, room // max(depth, min(columns, math.isqrt(room))))
-        columns = _evenly(columns, room // max(depth, rows))
+        depth = deep * math.prod(group)
+        rows = _evenly(rows, PANEL // max(depth, min(columns, math.isqrt(PANEL))))
+        columns = _evenly(columns, PANEL // max(depth, rows))
         room = _SMALL_PANEL // max(rows * depth, columns * depth, rows * columns)
         for axis in reversed(range(len(batch))):
             batch[axis] = _evenly(batch[axis], room)

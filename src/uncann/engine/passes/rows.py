@@ -235,13 +235,13 @@ class _Planner:
         return self._arrays.setdefault(name, array)
 
     def _repeats(self, name: int) -> int:
-        """For an input such as a scale for each group, the group's length, if reductions can read it where it is."""
+        """For an input such as a scale for each group, the group's length, if every pass can read it where it is."""
         if name >= self._inputs or len(runs := self.nest.runs[name]) != 2 or runs[1][1] or self._length % LANES:
             return 1
         (_, stride), (count, _) = runs
         fits = count % LANES == 0 or (LANES % count == 0 and stride == self._operands[name].dtype.size)
-        is_only_reduced = all(each.kind is Kind.REDUCE for each in self.program.passes if name in each.reads)
-        return count if fits and is_only_reduced and self.tiles.columns % count == 0 else 1
+        by_vectors = all(each.kind in (Kind.REDUCE, Kind.MAP) for each in self.program.passes if name in each.reads)
+        return count if fits and by_vectors and self.tiles.columns % count == 0 else 1
 
     def _move(self, mover: int, name: int) -> None:
         """An operand whose rows have more than one stride goes through a dense copy of the tile."""
