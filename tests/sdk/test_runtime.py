@@ -7,12 +7,19 @@ import pytest
 from tests.sdk.test_programs import PROGRAMS, scenarios
 
 SOURCE = PROGRAMS / "runtime.cpp"
+LAUNCH = next(at for at, line in enumerate(SOURCE.read_text().splitlines(), 1) if line.endswith("// the launch"))
+AT_THE_LAUNCH = {
+    "repeated_after_a_free": (LAUNCH, "error", "use-after-free"),
+    "repeated_after_its_tensor_is_destroyed": (LAUNCH, "warning", "use-after-free"),
+    "repeated_after_its_memory_loses_its_values": (LAUNCH, "error", "uninitialized"),
+    "repeated_while_another_stream_writes": (LAUNCH, "error", "unsynchronized"),
+}
 
 
 @pytest.mark.parametrize(("name", "expected"), scenarios(SOURCE.name).items())
 def test_scenario(toolkit, name, expected):
     status, output, errors = toolkit.run(toolkit.build(SOURCE, "-g", compiler="bisheng"), name)
-    if expected is None:
+    if (expected := AT_THE_LAUNCH.get(name, expected)) is None:
         assert (status, output, errors) == (0, "ended\n", "")
         return
     line, severity, rule = expected

@@ -32,11 +32,11 @@ class Settings:
 
 # `uncann run` replaces this, so that its choices hold in every thread of the program.
 defaults = Settings()
-_current: ContextVar[Settings | None] = ContextVar("uncann settings", default=None)
+chosen: ContextVar[Settings | None] = ContextVar("uncann settings", default=None)
 
 
 def current() -> Settings:
-    return _current.get() or defaults
+    return chosen.get() or defaults
 
 
 def changed(
@@ -79,8 +79,8 @@ def options(
 
 @contextlib.contextmanager
 def using(settings: Settings) -> Iterator[None]:
-    token = _current.set(settings)
+    token = chosen.set(settings)
     try:
         yield
     finally:
-        _current.reset(token)
+        chosen.reset(token)

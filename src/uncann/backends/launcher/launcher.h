@@ -47,6 +47,11 @@ int row_launch_run(const RowLaunch *launch, char *const *pointers);
 int row_launch_operands(const RowLaunch *launch);
 PyObject *row_movers(PyObject *module, PyObject *unused);
 
+/* shortcuts.c: a C program's calls that come again. */
+
+extern PyTypeObject ShortcutType;
+PyObject *shortcut_functions(PyObject *module, PyObject *unused);
+
 /* gpu.c: a launch on a GPU. */
 
 #define GPU_ALIGNMENT 16

@@ -45,6 +45,7 @@ static PyMethodDef functions[] = {
     {"watch_range", watch_range, METH_VARARGS, "Watch so many bytes from an address; 0 ends the watch."},
     {"set_access", set_access, METH_VARARGS, "Open or close the pages of so many bytes from an address."},
     {"row_movers", row_movers, METH_NOARGS, "The addresses of the kernels that gather and scatter a tile."},
+    {"shortcut_functions", shortcut_functions, METH_NOARGS, "The C functions that try a shortcut, and teach it."},
     {"address_of", address_of, METH_O, "The address of an array's first element."},
     {"empty", empty, METH_VARARGS, "An array of a dtype, a shape and dense strides, perhaps in spare memory."},
     {"register_tensor_modes", register_tensor_modes, METH_VARARGS, "Before the types: when tensors need Python."},
@@ -67,7 +68,7 @@ PyMODINIT_FUNC PyInit__launcher(void) {
          PyModule_AddIntMacro(module, MAX_OPERANDS) < 0 || PyModule_AddIntMacro(module, MAX_THREADS) < 0 ||
          PyModule_AddIntMacro(module, TRANSPOSED_BYTES) < 0 || PyModule_AddIntMacro(module, GUARD_ENTRY) < 0 ||
          PyModule_AddIntMacro(module, GUARD_ABSENT) < 0 || PyModule_AddIntMacro(module, GUARD_ATTRIBUTE) < 0 ||
-         PyModule_AddIntMacro(module, GUARD_CONTENTS) < 0))
+         PyModule_AddIntMacro(module, GUARD_CONTENTS) < 0 || PyModule_AddType(module, &ShortcutType) < 0))
         Py_CLEAR(module);
     return module;
 }

@@ -98,6 +98,29 @@ def _kept(text: str | None, function: str) -> int | None:
     return ctypes.addressof(_texts.setdefault(text, buffer))
 
 
+def _failed(error: BaseException, name: str, caller: int, invalid: int) -> int:
+    with contextlib.suppress(BaseException), calls.lock:
+        calls.name, calls.place = name, caller
+        code = calls.fail(error, invalid)
+        if isinstance(error, KeyboardInterrupt):
+            _thread.interrupt_main()  # for the Python program around the C code
+        return code
+    return status.ACL_ERROR_INTERNAL_ERROR
+
+
+def plainly(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    """For a function that takes only handles and sizes, and gives only a status."""
+    from_place, invalid = vars(function)["from_place"], vars(function)["invalid"]
+
+    def call(*given: int) -> Any:
+        try:
+            return from_place(*given)
+        except BaseException as error:
+            return _failed(error, name, given[0], invalid)
+
+    return call
+
+
 def adapt(prototype: Prototype, function: Callable[..., Any], new_array: Callable[[int], int]) -> Any:
     """A ctypes callback that takes the caller's address before the prototype's parameters. It never raises."""
     parameters, name = list(enumerate(prototype.parameters)), prototype.name
@@ -123,13 +146,8 @@ def adapt(prototype: Prototype, function: Callable[..., Any], new_array: Callabl
                 write(given, each)
             return result[-1]
         except BaseException as error:
-            with contextlib.suppress(BaseException), calls.lock:
-                calls.name, calls.place = name, caller
-                code = calls.fail(error, invalid)
-                if isinstance(error, KeyboardInterrupt):
-                    _thread.interrupt_main()  # for the Python program around the C code
-                return code if returns_status else 0
-            return status.ACL_ERROR_INTERNAL_ERROR if returns_status else 0
+            code = _failed(error, name, caller, invalid)
+            return code if returns_status else 0
 
     argument_types = [c_type(parameter.c_type) for parameter in prototype.parameters]
     return ctypes.CFUNCTYPE(c_type(prototype.result), ctypes.c_size_t, *argument_types)(call)

@@ -10,11 +10,12 @@ from typing import Any
 
 from uncann import acl
 from uncann.acl import gates, guards
-from uncann.backends._launcher import fault_claimer
+from uncann.backends._launcher import fault_claimer, shortcut_functions
 from uncann.base.errors import UncannError
 from uncann.sdk.bridge import ending
 from uncann.sdk.bridge.adapters import adapt
 from uncann.sdk.bridge.routing import entry_point_for
+from uncann.sdk.bridge.shortcuts import shortcut_for
 from uncann.sdk.codegen.interpreter import PROTOCOL
 from uncann.sdk.codegen.prototypes import Prototype
 from uncann.sdk.options import Options
@@ -24,6 +25,7 @@ from uncann.sdk.runs import Run
 _MAX_FRAMES = 16
 _MODULES = ("kernels.platforms", "bridge.questions", "kernels.binaries", "kernels.launches")
 _Resolve = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_char_p)
+_Shortcut = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p)
 _Finish = ctypes.CFUNCTYPE(None, ctypes.c_bool)
 
 
@@ -41,6 +43,9 @@ class _Services(ctypes.Structure):
         ("resolve", _Resolve),
         ("finish", _Finish),
         ("claim_fault", ctypes.c_void_p),
+        ("shortcut_of", _Shortcut),
+        ("attempt", ctypes.c_void_p),
+        ("learn", ctypes.c_void_p),
         ("has_failed", ctypes.c_int),
         ("is_closed", ctypes.c_int),
         ("must_break", ctypes.c_int),
@@ -55,6 +60,7 @@ class _Bridge:
         self._services, self._base = services, base
         catalogue.base = base
         self._callbacks: list[Any] = []
+        self._shortcuts: dict[int | None, object] = {}  # by the callback's address
         # Under `uncann run program.py` there is a run already.
         self._run = Run.current or Run(Options.from_environment())
         self._run.reporter.before_printing = services.flush_output
@@ -68,6 +74,8 @@ class _Bridge:
             # Importing `signal` takes Ctrl-C for Python, which would deliver it only inside a call.
             ctypes.CDLL(None).signal(signal.SIGINT, None)
         services.claim_fault = fault_claimer()
+        services.attempt, services.learn = shortcut_functions()
+        services.shortcut_of = _Shortcut(lambda target: (found := self._shortcuts.get(target)) and id(found))
         services.finish = _Finish(self._finish)
         services.resolve = _Resolve(self._resolve)
 
@@ -82,8 +90,12 @@ class _Bridge:
     def _resolve(self, text: bytes) -> int | None:
         try:
             prototype = Prototype.parse(text.decode())
-            self._callbacks.append(callback := adapt(prototype, self._function(prototype), self._services.new_array))
-            return ctypes.cast(callback, ctypes.c_void_p).value
+            function = self._function(prototype)
+            self._callbacks.append(callback := adapt(prototype, function, self._services.new_array))
+            target = ctypes.cast(callback, ctypes.c_void_p).value
+            if function is getattr(acl, prototype.name, None):
+                self._shortcuts[target] = shortcut_for(prototype, function)
+            return target
         except BaseException as error:
             self._complain(error)
             return None

@@ -246,7 +246,7 @@ def _build_libraries(root: Path, work: Path, installation: Installation) -> None
             each for name in functions if name.startswith(f"{folder}/") for each in functions[name]
         )
         included = [name for name in functions if not name.startswith("aclnnop/")]
-        source = headers.entry_points(included, declared) + headers.second_names(declared)
+        source = headers.entry_points(included, declared, may_repeat=folder != "acl") + headers.second_names(declared)
         write_all(work, {f"{library}.cpp": source + (level_0.definitions() if folder == "aclnnop" else "")})
     # The program alone: flags in CXX are for the user's code.
     command = [word for word in toolchain.compiler() if not word.startswith("-")]

@@ -147,14 +147,15 @@ def host_headers() -> dict[str, str]:
     }
 
 
-def entry_points(includes: Iterable[str], prototypes: Iterable[Prototype]) -> str:
+def entry_points(includes: Iterable[str], prototypes: Iterable[Prototype], *, may_repeat: bool = False) -> str:
     lines = ['#include "uncann/bridge.h"', *(f'#include "{name}"' for name in includes)]
+    kind = "Repeated" if may_repeat else "Entry"
     for prototype in prototypes:
         failure = "ACL_ERROR_INTERNAL_ERROR" if prototype.result in ("aclError", "aclnnStatus") else "0"
         arguments = "".join(f", {parameter.name}" for parameter in prototype.parameters)
         lines.append(
             f'extern "C" UNCANN_EXPORT {prototype.declaration} {{\n'
-            f'    static uncann::Entry uncann_entry = {{"{prototype.text}", nullptr}};\n'
+            f'    static uncann::{kind} uncann_entry = {{"{prototype.text}", nullptr}};\n'
             f"    return uncann::forward<{prototype.result}>(uncann_entry, {failure}, UNCANN_CALLER{arguments});\n}}"
         )
     return "\n".join(lines) + "\n"

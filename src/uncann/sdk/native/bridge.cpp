@@ -4,7 +4,6 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <fenv.h>
 #include <locale.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -14,6 +13,7 @@
 #include <unistd.h>
 
 #include "acl/acl_base.h"
+#include "environment.h"
 #include "interpreter.h"  // generated: PROTOCOL, LIBPYTHON, EXECUTABLE and BOOTSTRAP
 #include "services.h"
 #include "uncann/rounding.h"
@@ -50,7 +50,7 @@ thread_local struct {
     bool is_known;
     int depth;
     int error_number;
-    fenv_t environment;
+    Environment environment;
     Exception *exception;
 } visitor;
 
@@ -195,8 +195,7 @@ void *uncann_enter(Entry *entry) {
     if (visitor.depth++ == 0) {
         visitor.error_number = errno;
         pthread_rwlock_rdlock(&forking);
-        fegetenv(&visitor.environment);
-        fesetenv(FE_DFL_ENV);
+        visitor.environment.set_aside();
         if (__lsan_disable) __lsan_disable();
     }
     pthread_once(&started, start_interpreter);
@@ -214,13 +213,24 @@ void *uncann_enter(Entry *entry) {
     return target;
 }
 
+bool uncann_attempt(Repeated *entry, Attempt *attempt) {
+    if (services.is_closed) return false;
+    if (!__atomic_load_n(&entry->has_asked, __ATOMIC_ACQUIRE)) {
+        entry->shortcut = services.shortcut_of(entry->entry.target);
+        __atomic_store_n(&entry->has_asked, true, __ATOMIC_RELEASE);
+    }
+    return entry->shortcut != nullptr && services.attempt(entry->shortcut, attempt);
+}
+
+void uncann_learn(Repeated *entry, Attempt *attempt) { services.learn(entry->shortcut, attempt); }
+
 void uncann_leave() {
     if (visitor.exception != nullptr && visitor.exception->depth == visitor.depth) restore_exception();
     if (--visitor.depth > 0) return;
     if (__lsan_enable) __lsan_enable();
     pthread_rwlock_unlock(&forking);
     if (services.must_break) break_here();
-    fesetenv(&visitor.environment);
+    visitor.environment.restore();
     errno = visitor.error_number;
 }
 

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "uncann/bridge.h"
+
 namespace uncann {
 
 constexpr int MAX_FRAMES = 16;
@@ -32,6 +34,9 @@ struct Services {
     void *(*resolve)(const char *prototype);
     void (*finish)(bool reports_leaks);
     bool (*claim_fault)(void *address, void *context);  // true if it opened device memory to a kernel
+    void *(*shortcut_of)(void *target);                 // null if it has none
+    bool (*attempt)(void *shortcut, Attempt *attempt);
+    void (*learn)(void *shortcut, Attempt *attempt);
     int has_failed;
     int is_closed;
     int must_break;

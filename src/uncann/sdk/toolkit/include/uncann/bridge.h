@@ -18,14 +18,53 @@ struct Entry {
 extern "C" UNCANN_EXPORT void *uncann_enter(Entry *entry);
 extern "C" UNCANN_EXPORT void uncann_leave();
 
+struct Visit {
+    void *target;
+    ~Visit() { uncann_leave(); }
+};
+
 template <typename Result, typename... Arguments>
 Result forward(Entry &entry, long failure, const void *caller, Arguments... arguments) {
-    struct Visit {
-        void *target;
-        ~Visit() { uncann_leave(); }
-    } visit = {uncann_enter(&entry)};
+    Visit visit = {uncann_enter(&entry)};
     if (visit.target == nullptr) return (Result)failure;
     return reinterpret_cast<Result (*)(const void *, Arguments...)>(visit.target)(caller, arguments...);
+}
+
+// A call that may have a shortcut past Python; see launcher/shortcuts.c.
+struct Repeated {
+    Entry entry;
+    void *shortcut;
+    bool has_asked;
+};
+
+struct Attempt {
+    const void *caller;
+    const unsigned long *words;
+    unsigned long result;
+    void *lesson;
+};
+
+extern "C" UNCANN_EXPORT bool uncann_attempt(Repeated *entry, Attempt *attempt);
+extern "C" UNCANN_EXPORT void uncann_learn(Repeated *entry, Attempt *attempt);
+
+template <typename T>
+inline __attribute__((always_inline)) unsigned long word_of(T argument) {
+    unsigned long word = 0;
+    __builtin_memcpy(&word, &argument, sizeof argument);
+    return word;
+}
+
+template <typename Result, typename... Arguments>
+Result forward(Repeated &entry, long failure, const void *caller, Arguments... arguments) {
+    Visit visit = {uncann_enter(&entry.entry)};
+    if (visit.target == nullptr) return (Result)failure;
+    const unsigned long words[] = {word_of(arguments)..., 0};
+    Attempt attempt = {caller, words, 0, nullptr};
+    if (uncann_attempt(&entry, &attempt)) return (Result)attempt.result;
+    const Result result = reinterpret_cast<Result (*)(const void *, Arguments...)>(visit.target)(caller, arguments...);
+    attempt.result = word_of(result);
+    if (attempt.lesson != nullptr) uncann_learn(&entry, &attempt);
+    return result;
 }
 
 }  // namespace uncann
