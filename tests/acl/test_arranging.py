@@ -194,6 +194,14 @@ def test_arange_may_be_counted_in_either_precision(card):
         np.testing.assert_allclose(out.read(), np.arange(count) / 100, 1e-6)
 
 
+def test_the_tensors_that_ggml_describes(card):
+    run(card, "Arange", *I32([0, 3, 1]), out := Spaced(card, numbers(1, 1, 1, 3)))
+    assert out.read().tolist() == [[[[0, 1, 2]]]]
+    no_rows = acl.aclCreateTensor((0, 5), acl.ACL_FLOAT, (10, 1), 0, acl.ACL_FORMAT_ND, (-5,), None)
+    run(card, "InplaceIndexCopy", table := Spaced(card, X[0]), 0, I64([]), no_rows)
+    assert_equal(table.read(), X[0])
+
+
 def test_upsampling_follows_the_format(card):
     image, out = (Spaced(card, each, acl.ACL_FORMAT_NHWC) for each in (IMAGE, numbers(2, 5, 9, 8)))
     run(card, "UpsampleNearest2d", image, (5, 9), out)

@@ -5,7 +5,18 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from uncann.acl import calls
-from uncann.acl.calls import address_from, entry_point, is_null, member, null, null_and_status, sizes, unsigned
+from uncann.acl.calls import (
+    address_from,
+    entry_point,
+    integer,
+    is_null,
+    items_of,
+    member,
+    null,
+    null_and_status,
+    sizes,
+    unsigned,
+)
 from uncann.acl.constants import aclDataType, aclFormat
 from uncann.acl.handles import Handles
 from uncann.base import dtypes
@@ -59,7 +70,10 @@ def _layout(viewDims: Any, dataType: int, stride: Any, offset: int, format: int,
         strides,
         unsigned("offset", offset),
         member("format", format, aclFormat),
-        sizes("storageDims", storageDims),
+        # Callers that work out an empty view's storage from its last element get a negative length.
+        tuple(integer("storageDims", each) for each in items_of("storageDims", storageDims))
+        if 0 in shape
+        else sizes("storageDims", storageDims),
     )
 
 

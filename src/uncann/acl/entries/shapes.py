@@ -166,10 +166,10 @@ def arange(steps: Steps, first: Operand, limit: Operand, distance: Operand, out:
         with np.errstate(all="ignore"):
             single = np.ceil((np.float32(end) - np.float32(start)) / np.float32(step))
         counts = [math.ceil((end - start) / step), *([int(single)] if np.isfinite(single) else [])]
-    require_shape(out, (out.size if out.size in counts else counts[0],))
+    require_shape(out, (*(1,) * (len(out.shape) - 1), out.size if out.size in counts else counts[0]))
     wide: Any = np.float64 if out.dtype.is_float else np.int64
 
     def count(result: NDArray[Any]) -> None:
-        result[...] = np.arange(len(result), dtype=wide) * wide(step) + wide(start)
+        result[...] = np.arange(result.size, dtype=wide) * wide(step) + wide(start)
 
     steps.call(count, [], [out])
