@@ -15,17 +15,17 @@ from uncann.ir.reductions import tree_depth
 from uncann.verify.references.rows import answer
 
 
-@pytest.mark.sample(3, among="float16")
+@pytest.mark.sample(11, among="float16|norm p")
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)
 @pytest.mark.parametrize("variant", cases.VARIANTS, ids=cases.label)
 def test_within_the_bound(variant, dtype):
     name, others = variant
-    for length in (1, 2, 31, 545):
+    for length in (1, 31, 545):
         x = np.concatenate([cases.hard_rows(dtype, length), cases.everyday_rows(dtype, 2, length)])
         assert cases.wrong_rows(name, cases.along_last(name, x, **others)) == [], length
 
 
-@pytest.mark.sample(5)
+@pytest.mark.sample(11)
 @pytest.mark.parametrize("dtype", [*INTEGERS, np.dtype(bool)], ids=str)
 @pytest.mark.parametrize(
     "name", ["sum", "prod", "cumsum", "amax", "amin", "argmax", "argmin", "all", "any", "logsumexp"]

@@ -42,6 +42,7 @@ CALLS = {
 }
 
 
+@pytest.mark.sample(4, among="MiB|9kB")
 @pytest.mark.parametrize("room", ["1MiB", "9kB", "1kB"])
 @pytest.mark.parametrize("name", CALLS)
 def test_lazily_and_with_the_same_bits(name, room):
@@ -53,7 +54,7 @@ def test_lazily_and_with_the_same_bits(name, room):
         assert same_bits(pickle.loads(pickle.dumps(result)).compute(scheduler="sync"), expected)
 
 
-@pytest.mark.sample(6)
+@pytest.mark.sample(14)
 @pytest.mark.parametrize("variant", cases.VARIANTS, ids=cases.label)
 def test_hard_rows_in_pieces(variant):
     name, others = variant

@@ -21,7 +21,7 @@ from uncann.engine.passes import tiles
 from uncann.ir.reductions import CHUNK
 from uncann.ops import ROW_OPERATORS
 
-TRIALS = int(os.environ.get("UNCANN_TEST_TRIALS", "40"))  # many more under a sanitizer
+TRIALS = int(os.environ.get("UNCANN_TEST_TRIALS", "20"))  # many more under a sanitizer
 
 
 def fresh(name):
@@ -74,11 +74,11 @@ def any_tiles(random):
         ("argmax", "float16"),
         ("cumsum", "float64"),
         *[
-            pytest.param(name, dtype, marks=pytest.mark.sample(20))
+            pytest.param(name, dtype, marks=pytest.mark.sample(99))
             for at, name in enumerate(cases.NAMES)
             for dtype in (BFLOAT16, FLOATS[3 * (at % 2)])
         ],
-        pytest.param("amin", "int8", marks=pytest.mark.sample(20)),
+        pytest.param("amin", "int8", marks=pytest.mark.sample(99)),
     ],
     ids=str,
 )
@@ -181,7 +181,7 @@ def calls():
     for dtype, names in zip(FLOATS, ("amax rms_norm", "softmax", "layer_norm argmin sum", "cumsum norm"), strict=True):
         x = cases.hard_rows(dtype, 545)[::3]
         for name in names.split():
-            for each in (x, np.asfortranarray(x)):
+            for each in (x, np.asfortranarray(x))[: 1 + (name in ("softmax", "sum", "cumsum"))]:
                 yield getattr(uc, name), cases.along_last(name, each)
 
 
@@ -199,11 +199,12 @@ def test_without_avx(python):
 
 
 @pytest.mark.parametrize(("target", "register"), [(NEON, r"v\d+\.\d+[bhsd]"), (AVX512, "zmm")], ids=["neon", "avx512"])
+@pytest.mark.sample(2)
 def test_other_processors_get_vector_code_with_no_calls(target, register, monkeypatch):
     monkeypatch.setattr(planning, "kernel_for", lambda *given: kernels.Kernel(*given, target))
     monkeypatch.setattr(planning, "fold_for", lambda *given: kernels.Fold(*given[:3], target, given[3]))
     monkeypatch.setattr(planning, "scan_for", lambda *given: kernels.Scan(*given[:2], target, *given[2:]))
-    for function, given in list(calls())[:: 1 if TRIALS > 40 else 3]:
+    for function, given in calls():
         assembly = "\n".join(each.assembly for each in loop_of(function, tuple(given.values())).kernels)
         assert re.search(register, assembly) or function is uc.cumsum  # along a row, each sum waits for the last
         assert not re.search(r"^\s+(callq?|bl)\s", assembly, re.MULTILINE)

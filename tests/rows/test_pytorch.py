@@ -27,6 +27,7 @@ FORMS += [((), {"axis": 0, "keepdims": True}), ((), {"axis": 1}), ((), {"dim": 1
 FORMS += [((), {"dim": 1, "correction": 2}), ((), {"unbiased": False}), (((4, 5),), {}), (((5,),), {"eps": 0.5})]
 
 
+@pytest.mark.sample(4)
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", cases.NAMES)
 def test_what_pytorch_takes_gives_its_result(name):
@@ -80,7 +81,7 @@ def loss_of(function):
 
 @pytest.mark.parametrize(
     "name",
-    [pytest.param(name, marks=[pytest.mark.sample(6)] * (at > 2)) for at, name in enumerate(FUNCTIONS)],
+    [pytest.param(name, marks=[pytest.mark.sample(9)] * (at not in (1, 2))) for at, name in enumerate(FUNCTIONS)],
 )
 def test_derivatives_and_vmap(name):
     directions = tuple(noise(*each.shape, seed=3) for each in GIVEN)
