@@ -36,6 +36,7 @@ CALLS = {
     "layer_norm": lambda x: uc.layer_norm(x, (3, 700), X[0], x[2]),
     "fused": lambda x: centred(x, X[0, 0], 3.0),
     "per row": lambda x: uc.fuse(lambda x, y: x.sum(-1) * y)(x, x[:, :, 0]),
+    "leading": lambda x: uc.fuse(lambda x: (x - x.mean(), x.amax()))(x),
     "empty": lambda x: uc.sum(x[:, :0], 1),
     "no rows": lambda x: uc.softmax(x[:0], -1),
     "no axes": lambda x: uc.sum(x[0, 0, 0]),

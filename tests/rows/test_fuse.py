@@ -13,6 +13,7 @@ from tests.rows import cases
 from tests.rows.test_layouts import TRIALS
 from tests.samples import same_bits
 from uncann.cli import app
+from uncann.verify.targets import rows
 
 X = np.random.default_rng(0).normal(size=(3, 4, 5)).astype(np.float32)
 
@@ -156,6 +157,16 @@ def test_plans():
     assert "rows of 0 elements" in uc.plan(uc.sum, np.ones((3, 0)), 1).explain()
     with pytest.raises(uc.UncannValueError, match="it has no elements, so it has no kernel"):
         uc.plan(uc.sum, np.ones((0, 3)), 1).explain("llvm")
+
+
+def test_as_the_reference_of_a_custom_operator():
+    for name, inputs, attributes, expected in (
+        ("softmax", [X], {}, uc.softmax(X, -1)),
+        ("sum", [X], {"dim": 0}, uc.sum(X, 0)),
+        ("rms_norm", [X, X[0, 0]], {"eps": 0.5}, uc.rms_norm(X, 5, X[0, 0], 0.5)),
+    ):
+        (found,) = rows.as_reference(name)(inputs, attributes)
+        np.testing.assert_allclose(found.values, expected, rtol=1e-5)
 
 
 def test_export_refuses_rows(tmp_path):
