@@ -160,3 +160,13 @@ def test_a_rebound_executor_sees_new_overlaps(card):
     assert card.download(memory, np.zeros(5, np.float32)).tolist() == [1, 1, 4, 9, 16]
     assert acl.aclSetOutputTensorAddr(executor, 1, out, memory) == 161002
     assert acl.aclSetTensorAddr(None, 0, x, memory) == acl.aclSetTensorAddr(executor, 0, None, memory) == 561103
+
+
+@pytest.mark.parametrize(
+    ("used", "cleared", "severity"), [(4, 32, "warning"), (8, 32, "error"), (4, 16, "error")], ids=str
+)
+def test_clearing_a_whole_pool_under_work_on_its_parts(card, findings, used, cleared, severity):
+    pool = card.upload(np.ones(8, np.float32))
+    card.launch("InplaceNeg", acl.aclCreateTensor([used], acl.ACL_FLOAT, None, 0, acl.ACL_FORMAT_ND, [used], pool))
+    assert acl.aclrtMemset(pool, 32, 0, cleared) == 0
+    assert findings.taken() == [f"unsynchronized {severity}"]

@@ -107,7 +107,7 @@ def _do(sides: list[_Side], action: Callable[..., object], target: Stream | None
 
     written, left = sides[0].use, _unwritten_source(sides)
     if target is None:
-        ordering.check_order(uses)
+        ordering.check_order(uses, is_fill=len(sides) == 1)
         ordering.run_ahead()
         if written is not None:
             written.mark_written()

@@ -7,7 +7,7 @@ with it. Another stream has waited for it if the stream's clock, which events ad
 
 import itertools
 from collections import deque
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from operator import attrgetter
@@ -42,6 +42,8 @@ class Stream:
     capture: Any = None  # see captures.py
     parent: "Stream | None" = None  # of a model's own stream: the one that runs the model, and gets its faults
     has_run: int = 0  # the number of its latest work that has run ahead
+    # Work is entered in its blocks only when someone else asks who uses a block. A loop on one stream never does.
+    entered: int = 0
 
     @property
     def clock(self) -> Clock:
@@ -63,6 +65,10 @@ class Use:
     stop: int
     writes: bool
     view: Operand | None = None  # if there may be gaps between the elements; its own address does not count
+
+    @property
+    def is_whole(self) -> bool:
+        return self.stop - self.start >= self.block.size
 
     def mark_written(self) -> None:
         self.block.written.add(self.start - self.block.address, self.stop - self.block.address, self.view)
@@ -94,8 +100,6 @@ class Work:
 _number = attrgetter("number")
 _busy: set[Stream] = set()
 _latest = 0  # work's number
-# Work is entered in its blocks only when someone asks who uses a block. A loop on one stream never does.
-_entered = 0
 
 
 def submit(stream: Stream, run: Callable[[], object] | None, uses: Sequence[Use] = ()) -> Work:
@@ -156,11 +160,8 @@ def finish(clock: Clock) -> None:
         pending = stream.pending
         while pending and pending[0].number <= number:
             done.append(work := pending.popleft())
-            if work.number <= _entered:
-                for use in work.uses:
-                    key = (stream, use.start, use.stop, use.writes)
-                    if use.block.pending.get(key, (None,))[0] is work:
-                        del use.block.pending[key]
+            if work.number <= stream.entered:
+                _leave(work)
         if not pending:
             _busy.discard(stream)
     if len(clock) > 1:
@@ -172,17 +173,13 @@ def finish(clock: Clock) -> None:
             work.when_finished()
 
 
-def _pending_after(number_of: Callable[[Stream], int]) -> list[Work]:
-    """In order."""
-    found: list[Work] = []
-    for stream in _busy:
-        found += itertools.takewhile(lambda work: work.number > number_of(work.stream), reversed(stream.pending))
-    return sorted(found, key=_number)
+def _pending_after(stream: Stream, number: int) -> list[Work]:
+    return list(itertools.takewhile(lambda work: work.number > number, reversed(stream.pending)))[::-1]
 
 
 def run_ahead() -> None:
     """Do all queued work now, unless a callback holds it back. The host has still not waited for it."""
-    for work in _pending_after(attrgetter("has_run")):
+    for work in sorted((each for stream in _busy for each in _pending_after(stream, stream.has_run)), key=_number):
         if gates.closed and gates_before({**work.waited_for, work.stream: work.number}):
             continue
         run, work.run, work.stream.has_run = work.run, None, work.number
@@ -210,14 +207,35 @@ def raise_fault(streams: Sequence[Stream]) -> None:
         raise faults[0]
 
 
-def users_of(block: Block) -> Collection[tuple[Work, Use]]:
+def _enter(work: Work, use: Use) -> None:
+    """A block has the latest work on each range, by stream and by whether it writes."""
+    use.block.pending.setdefault((work.stream, use.writes), {})[use.start, use.stop] = (work, use)
+
+
+def _leave(work: Work) -> None:
+    for use in work.uses:
+        ranges = use.block.pending.get((work.stream, use.writes), {})
+        if ranges.get((use.start, use.stop), (None,))[0] is work:
+            del ranges[use.start, use.stop]
+            if not ranges:
+                del use.block.pending[work.stream, use.writes]
+
+
+def _enter_others(own: Stream | None) -> None:
+    known = own.waited_for if own else {}
+    for stream in _busy:
+        last = stream.pending[-1].number if stream.pending else 0
+        if stream.entered < last and stream is not own and known.get(stream, 0) < last:
+            for work in _pending_after(stream, stream.entered):
+                for use in work.uses:
+                    _enter(work, use)
+            stream.entered = last
+
+
+def users_of(block: Block) -> list[tuple[Work, Use]]:
     """The latest pending work of each stream on each range of the block."""
-    global _entered
-    for work in _pending_after(lambda stream: _entered) if _entered < _latest else ():
-        for use in work.uses:
-            use.block.pending[work.stream, use.start, use.stop, use.writes] = (work, use)
-    _entered = _latest
-    return block.pending.values()
+    _enter_others(None)
+    return [user for ranges in block.pending.values() for user in ranges.values()]
 
 
 def hand_on(old: Block, new: Sequence[Block]) -> None:
@@ -225,22 +243,37 @@ def hand_on(old: Block, new: Sequence[Block]) -> None:
     for work, use in users_of(old):
         for block in new:
             if block.address <= use.start < block.address + block.size:
-                use.block, block.pending[work.stream, use.start, use.stop, use.writes] = block, (work, use)
+                use.block = block
+                _enter(work, use)
 
 
-def check_order(uses: Sequence[Use], stream: Stream | None = None) -> None:
+def check_order(uses: Sequence[Use], stream: Stream | None = None, *, is_fill: bool = False) -> None:
     """Report pending work that clashes with the running call, which is on `stream` or else on the host."""
+    _enter_others(stream)
     known = stream.waited_for if stream else {}
     for use in uses:
-        for work, other in users_of(use.block):
-            if work.stream is stream or work.number <= known.get(work.stream, 0) or not use.clashes_with(other):
-                continue
-            report(
-                Rule.UNSYNCHRONIZED,
-                Severity.WARNING if use.name == other.name == WORKSPACE else Severity.ERROR,
-                f"{calls.name} {'writes' if use.writes else 'reads'} {use.name!r} while {work.name} "
-                f"({locate(work.place)}){' on another stream' if stream else ''} may still be "
-                f"{'writing' if other.writes else 'reading'} it as {other.name!r}; "
-                + ("record an event there and wait for it here" if stream else "call aclrtSynchronizeStream first"),
-            )
+        if use.block.pending and (
+            clashes := [
+                (work, other)
+                for (owner, writes), ranges in use.block.pending.items()
+                if owner is not stream and (writes or use.writes)
+                for work, other in ranges.values()
+                if work.number > known.get(owner, 0) and use.clashes_with(other)
+            ]
+        ):
+            # A program that clears a whole pool or cache is dropping the work on its parts, as after a warm-up.
+            is_reset = is_fill and use.is_whole and not any(other.is_whole for _, other in clashes)
+            _report_clash(use, *min(clashes, key=lambda clash: clash[0].number), stream, is_reset)
             return
+
+
+def _report_clash(use: Use, work: Work, other: Use, stream: Stream | None, is_reset: bool) -> None:
+    remedy = "record an event there and wait for it here" if stream else "call aclrtSynchronizeStream first"
+    report(
+        Rule.UNSYNCHRONIZED,
+        Severity.WARNING if is_reset or use.name == other.name == WORKSPACE else Severity.ERROR,
+        f"{calls.name} {'writes' if use.writes else 'reads'} {use.name!r} while {work.name} "
+        f"({locate(work.place)}){' on another stream' if stream else ''} may still be "
+        f"{'writing' if other.writes else 'reading'} it as {other.name!r}; {remedy}"
+        + (", unless nothing that this work gives is used, which is assumed" if is_reset else ""),
+    )

@@ -37,7 +37,7 @@ class Schedule:
         self.slots = [slot for slot, _ in slots]
         used = [each for each in slots if each[0].stop]
         offsets, size = lay_out([(step.operands, 0) for step in steps])
-        self.workspace_size = max(size, WORKSPACE_SIZE) if steps else 0
+        self.workspace_size = max(size, WORKSPACE_SIZE) if steps and not self._only_looks else 0
 
         # An address is that of a launch's use, and an offset. After the tensors' uses come the workspace, and zero.
         self._origins = {storage: (at, -slot.operand.address) for at, (slot, storage) in enumerate(used)}
