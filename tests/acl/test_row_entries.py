@@ -132,6 +132,7 @@ CASES = [
     ("ArgMin", (X, 0, True), X.argmin(0, True)),
     ("All", (X > -2, (1,), False), (X > -2).all(1)),
     ("All", (EMPTY, (), False), EMPTY.all()),
+    ("Any", (X > 2, (), True), (X > 2).any().reshape(1, 1, 1)),
     ("Any", ((X > 2).byte(), (2,), True), (X > 2).byte().any(2, True)),
     ("Equal", (X, X.float()), torch.tensor([True])),
     ("Equal", (HOLES, HOLES.float()), torch.tensor([False])),

@@ -173,14 +173,14 @@ def aminmax(steps: Steps, self: Operand, dims: _Dims, keep: bool, *outs: Operand
 
 @entry(Aclnn("All(self, axes dim, bool keepdim)", USUAL, out_dtypes=(BOOL, UINT8)))
 def all_of(steps: Steps, self: Operand, dims: _Dims, keep: bool, out: Operand) -> None:
-    """`torch.all(self, dim, keepdim)`."""
-    _apply(steps, "all", self, dims, keep, out)
+    """`torch.all(self, dim, keepdim)`, but an empty `dim` means every axis."""
+    _apply(steps, "all", self, dims or None, keep, out)
 
 
 @entry(Aclnn("Any(self, axes dim, bool keepdim)", USUAL, out_dtypes=(BOOL, UINT8)))
 def any_of(steps: Steps, self: Operand, dims: _Dims, keep: bool, out: Operand) -> None:
-    """`torch.any(self, dim, keepdim)`."""
-    _apply(steps, "any", self, dims, keep, out)
+    """`torch.any(self, dim, keepdim)`, but an empty `dim` means every axis."""
+    _apply(steps, "any", self, dims or None, keep, out)
 
 
 @entry(Aclnn("Equal(self, other)", (*USUAL, UINT16, UINT32, UINT64), out_dtypes=(BOOL,), is_assumed=True))
