@@ -1,13 +1,15 @@
 """The foreach family, against PyTorch in float64."""
 
+import ctypes
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from tests.samples import BFLOAT16
 from uncann import acl
-from uncann.acl.entries import ENTRIES
+from uncann.acl.entries import ENTRIES, schedule
 
 torch = pytest.importorskip("torch")
 
@@ -95,6 +97,26 @@ def test_a_long_list_in_place(card, findings):
     assert run(card, "ForeachZeroInplace", [], arrays[2:4])[1].tolist() == [0, 0, 0]
     assert run(card, "ForeachAbs", [[]], []) == []
     assert findings.taken() == []
+
+
+@pytest.mark.parametrize(("starts", "copies"), [((0, 4, 8), 0), ((4, 8, 0), 3), ((1, 5, 9), 3), ((0, 8, 4), 2)])
+def test_inputs_are_copied_only_if_an_output_could_overwrite_them(card, findings, monkeypatch, starts, copies):
+    copied, move = [], ctypes.memmove
+    address = card.upload(memory := np.arange(13, dtype=np.float32))
+    x, out = (
+        acl.aclCreateTensorList(
+            [acl.aclCreateTensor((4,), acl.ACL_FLOAT, None, at, acl.ACL_FORMAT_ND, (13,), address) for at in side]
+        )
+        for side in ((0, 4, 8), starts)
+    )
+    monkeypatch.setattr(schedule, "ctypes", SimpleNamespace(memmove=lambda *given: copied.append(1) or move(*given)))
+    card.launch("ForeachNeg", x, out)
+    assert acl.aclrtSynchronizeStream(card.stream) == 0
+    expected = memory.copy()
+    for source, start in zip((0, 4, 8), starts, strict=True):
+        expected[start : start + 4] = -memory[source : source + 4]
+    assert card.download(address, memory).tolist() == expected.tolist()
+    assert (len(copied), findings.taken()) == (copies, [])
 
 
 def test_other_dtypes(card):

@@ -3,8 +3,7 @@
 import ctypes
 import dataclasses
 import functools
-import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -24,6 +23,7 @@ from uncann.base.status import (
 from uncann.diagnostics.findings import Rule, Severity
 from uncann.diagnostics.source_lines import Place
 from uncann.engine.operands import Operand
+from uncann.engine.overlap import must_copy
 from uncann.engine.passes.matmul import Runs
 
 
@@ -60,9 +60,12 @@ class Schedule:
                 at, offset = self._origin(part.view)
                 self._parts_written += [] if at in written else [(at, offset, part)]
             written.update(self._origin(each)[0] for each in step.writes)
-        self._inputs = [at for at, (slot, _) in enumerate(used) if not slot.writes]
-        self._outputs = [at for at, (slot, _) in enumerate(used) if slot.writes and at in written]
         self._untouched = {at for at, (slot, _) in enumerate(used) if slot.writes and at not in written}
+        self._touched = [at for at in range(len(used)) if at not in self._untouched]
+        self._only_step: dict[int, int | None] = {}  # that uses a tensor, or None if several do
+        for number, places in enumerate(self._places):
+            for at in {at for at, _ in places}:
+                self._only_step[at] = None if at in self._only_step else number
         self._compiled: list[Runs] | None = None
 
     def _origin(self, view: Operand) -> tuple[int, int]:
@@ -78,17 +81,10 @@ class Schedule:
                 if flags.any():
                     unwritten.report_read(uses[at], np.atleast_1d(flags), "element", Severity.ERROR)
         left = [self._left_unwritten(*each, uses) for each in self._parts_written]
-        if len(self._outputs) > 1:
-            _check_outputs([uses[at] for at in self._outputs])
+        overlapped = self._inputs_to_copy(uses)
         # Compiling now keeps LLVM out of a program's last synchronisation, which may come while it exits.
         self._compiled = self._compiled or [step.compile() for step in self._steps]
         starts = [*(use.start + use.block.shift for use in uses), 0]
-        overlapped = {
-            at: uses[at].stop - uses[at].start
-            for out in map(uses.__getitem__, self._outputs)
-            for at in self._inputs
-            if uses[at].block is out.block and uses[at].clashes_with(out)
-        }
         if self._untouched:
             uses = [
                 dataclasses.replace(use, writes=False) if at in self._untouched else use for at, use in enumerate(uses)
@@ -100,6 +96,35 @@ class Schedule:
         for use, missing in filter(None, left):
             unwritten.restore(use, missing)
         return None if self._only_looks else work
+
+    def _inputs_to_copy(self, uses: Sequence[Use]) -> dict[int, int]:
+        """The sizes of those that an output could overwrite before they are read.
+
+        Outputs that overlap get only a warning, since real programs point those that they do not need at one buffer.
+        """
+        sizes, outputs = {}, []
+        for at, out in _clashes(uses, self._touched):
+            if uses[at].writes:
+                outputs.append(sorted((at, out)))
+            elif not self._is_in_place(uses, at, out):
+                sizes[at] = uses[at].stop - uses[at].start
+        if outputs:
+            names = " and ".join(repr(uses[at].name) for at in min(outputs))
+            message = f"{calls.name}: the outputs {names} overlap, so either may overwrite the other; keep them apart"
+            report(Rule.ALIASING, Severity.WARNING, message)
+        return sizes
+
+    def _is_in_place(self, uses: Sequence[Use], source: int, out: int) -> bool:
+        """Whether one loop alone uses both, and reads each element before it writes that one."""
+        if (number := self._only_step.get(source)) is None or self._only_step[out] != number:
+            return False
+        step = self._steps[number]
+        *reads, written = (
+            view._replace(address=uses[at].start + offset)
+            for view, (at, offset) in zip(step.operands, self._places[number], strict=True)
+            if at in (source, out)
+        )
+        return step.is_element_wise and len(step.writes) == 1 and not any(must_copy(each, written) for each in reads)
 
     def _elements(self, part: Part, uses: Sequence[Use]) -> Mask:
         """Earlier work must run first if it may make the indices. The host has still not waited for it."""
@@ -160,10 +185,15 @@ def _missing(use: Use, offset: int, view: Operand) -> Mask | None:
     return missing
 
 
-def _check_outputs(outputs: Sequence[Use]) -> None:
-    """Only a warning, since real programs point the outputs that they do not need at one scratch buffer."""
-    for first, second in itertools.combinations(outputs, 2):
-        if first.block is second.block and first.clashes_with(second):
-            message = f"{calls.name}: the outputs {first.name!r} and {second.name!r} overlap"
-            report(Rule.ALIASING, Severity.WARNING, f"{message}, so either may overwrite the other; keep them apart")
-            return
+def _clashes(uses: Sequence[Use], positions: Sequence[int]) -> Iterator[tuple[int, int]]:
+    """The pairs that share memory, of which the second is an output. Sorting keeps long lists quick."""
+    inputs, outputs = list[int](), list[int]()  # that may reach the latest start
+    for at in sorted(positions, key=lambda at: uses[at].start):
+        use = uses[at]
+        outputs = [each for each in outputs if uses[each].stop > use.start]
+        pairs = [(at, each) for each in outputs]
+        if use.writes:
+            inputs = [each for each in inputs if uses[each].stop > use.start]
+            pairs += [(each, at) for each in inputs]
+        yield from ((one, out) for one, out in pairs if uses[one].clashes_with(uses[out]))
+        (outputs if use.writes else inputs).append(at)

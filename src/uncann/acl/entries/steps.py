@@ -61,6 +61,7 @@ class Step(NamedTuple):
     writes: Sequence[Operand]
     parts_read: Sequence[Part] = ()
     parts_written: Sequence[Part] = ()  # of some of `writes`
+    is_element_wise: bool = False
 
 
 def require_shape(operand: Operand, shape: Shape) -> None:
@@ -134,7 +135,7 @@ class Steps:
     def copy(self, source: Operand, out: Operand) -> None:
         """It broadcasts and converts."""
         if source.dtype is out.dtype:
-            self.add(Step(Loop.copying(source, out).compile, [source, out], [source], [out]))
+            self.add(Step(Loop.copying(source, out).compile, [source, out], [source], [out], is_element_wise=True))
         else:
             self.compute(lambda value: value, [source], [out])
 
@@ -148,7 +149,8 @@ class Steps:
     def _loop(self, graph: Graph, inputs: Sequence[Operand], outs: Sequence[Operand], axes: Axes | None) -> None:
         operands = [*inputs, *outs]
         loop = Loop(graph, operands) if axes is None else RowLoop(graph, operands, axes)
-        self.add(Step(loop.compile, operands, [inputs[at] for at in inputs_read(graph)], outs))
+        reads = [inputs[at] for at in inputs_read(graph)]
+        self.add(Step(loop.compile, operands, reads, outs, is_element_wise=axes is None))
 
     def call(
         self, function: Callable[..., object], reads: Sequence[Operand | Part], writes: Sequence[Operand | Part]
