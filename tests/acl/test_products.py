@@ -107,6 +107,15 @@ def test_fractal_weights_must_come_from_trans_matmul_weight(card, findings):
     assert acl.aclrtSynchronizeDevice() == 0
 
 
+def test_a_fractal_weight_may_be_copied_but_not_replaced_by_one_with_the_same_ends(card, findings):
+    x, (w, other) = normal(1, 96), np.pad(normal(2, 60, 96), ((0, 0), (4, 4), (0, 0)))
+    card.launch("TransMatmulWeight", w)
+    for weight, is_known in ((w.copy(), True), (other, False)):
+        card.launch("Mm", x, transposed(card, weight, format=NZ), normal(1, 68), 0)
+        assert (acl.aclrtSynchronizeStream(card.stream) == 0) is is_known
+        assert findings.taken() == ([] if is_known else ["unsupported error"])
+
+
 def test_the_size_of_a_weight(card):
     shape = acl.aclCreateIntArray([510, 8])
     sizes = [

@@ -21,17 +21,18 @@ from uncann.diagnostics.findings import Rule
 from uncann.engine.operands import Operand
 
 WEIGHT_DTYPES = (FLOAT16, BFLOAT16, FLOAT32, INT8)  # float32 is not in the manual, but ggml passes it
-_SAMPLE = 256  # bytes
+_SAMPLES, _SAMPLE = 16, 64  # and the bytes of each
 
-# Weights are known by their size and by the bytes at both ends, so they may be copied, but not replaced.
+# Weights are known by their size and by samples from end to end, so they may be copied, but not replaced.
 _prepared: set[int] = set()
 
 
 def _fingerprint(weight: Operand) -> Callable[[int], int]:
     size = weight.bounds[1] - weight.address
-    ends = ctypes.c_char * min(size, _SAMPLE)
-    last = size - ctypes.sizeof(ends)
-    return lambda start: hash((size, ends.from_address(start).raw, ends.from_address(start + last).raw))
+    count = min(size, _SAMPLE)
+    offsets = [(size - count) * at // (_SAMPLES - 1) for at in range(_SAMPLES)]
+    sample = (ctypes.c_char * count).from_address
+    return lambda start: hash((size, *[sample(start + offset).raw for offset in offsets]))
 
 
 def noting_prepared(weight: Operand) -> Callable[[int], None]:
