@@ -170,6 +170,12 @@ def test_group_norm(shape, dtype, is_last):
         assert_within(uc.group_norm(x, 2, eps=eps), plain, ulp, np.maximum(abs(plain), 1))
 
 
+def test_group_norm_without_eps_of_a_spread_whose_inverse_overflows():
+    tiny = np.float32([[1, 2, 3]]) * np.float32(2.0**-140)
+    for eps, size in ((1.0, 0), (0.0, 1.5**0.5), (1.0, 0)):
+        np.testing.assert_allclose(uc.group_norm(tiny, 1, eps=eps), [[-size, 0, size]], 1e-6, 1e-30)
+
+
 X = np.ones((2, 6), np.float32)
 
 
@@ -184,7 +190,7 @@ X = np.ones((2, 6), np.float32)
         (lambda: uc.matmul(X, X.T, out=np.ones((2, 2), int)), "'out' is int64"),
         (lambda: uc.glu(X[:, :5]), "^glu: .* an even length along axis -1"),
         (lambda: uc.reglu(X, 2), "'dim' has 2"),
-        (lambda: uc.swiglu(X.astype(int)), "'input' is int64"),
+        (lambda: uc.swiglu(X.astype(int)), "'input' is int64; allowed"),
         (lambda: uc.geglu(X, approximate="erf"), "'approximate' is 'erf'"),
         (lambda: uc.rotary_embedding(X, X[:, :2], X), r"'cos' has shape \(2, 2\)"),
         (lambda: uc.rotary_embedding(X[:1], X[0], X), "'sin' has shape"),

@@ -6,7 +6,7 @@ from uncann.engine.roles import Dims, Tolerance
 from uncann.engine.row_operators import Gives, RowOperator
 from uncann.engine.shaped_operators import Array, Parts, split
 from uncann.ir.values import Value
-from uncann.ops.normalization import affine, standardized
+from uncann.ops.normalization import WITHOUT_EPS, affine, standardized
 from uncann.ops.registry import ROW_OPERATORS, shaped_operator
 
 _BOUND = ROW_OPERATORS["layer_norm"].bound
@@ -21,7 +21,7 @@ def _by_rows(
 _by_rows.__name__ = "group_norm"
 
 
-@shaped_operator(RowOperator(_by_rows, Gives.SAME, _BOUND, accepts=FLOATS, special={}, smooth=True), _BOUND)
+@shaped_operator(RowOperator(_by_rows, Gives.SAME, _BOUND, accepts=FLOATS, special=WITHOUT_EPS, smooth=True), _BOUND)
 def group_norm(input: Array, num_groups: int, weight: Array = None, bias: Array = None, eps: Tolerance = 1e-5) -> Parts:
     """`(input - mean) / sqrt(var + eps) * weight + bias`, over each of `num_groups` groups of the channels, which are
     axis 1, together with all later axes. `weight` and `bias` have a number for each channel."""

@@ -9,6 +9,7 @@ from uncann.base.dtypes import FLOAT32, FLOAT64, FLOATS, computed_in
 from uncann.base.errors import UncannTypeError, UncannValueError
 from uncann.engine.declarations import Operator, Result
 from uncann.engine.frames import axes_named
+from uncann.engine.operands import Operand
 from uncann.engine.promotion import Category, Typed
 from uncann.engine.row_operators import Bound
 from uncann.engine.shaped_operators import Array, Parts, pair, split
@@ -30,6 +31,8 @@ def _even_axis(input: Array, dim: int) -> int:
 
 
 def _halves(input: Array, dim: int, *modes: Hashable) -> Parts:
+    if isinstance(input, Operand) and not input.dtype.is_float:  # the halves' names would mean nothing to the caller
+        raise UncannTypeError(f"'input' is {input.dtype}; allowed: {dtypes.listed(FLOATS)}")
     axis = _even_axis(input, dim)
     first, second = pair(split(input, axis, (2, input.shape[axis] // 2)), axis - 1)
     return Parts((first, second, *modes), tuple(first.shape))

@@ -12,7 +12,7 @@ from uncann.ops.moments import Moments, moments_of, squares_of, times
 from uncann.ops.registry import row_operator
 
 _GROWTH = 4.5  # so that one pass does where the mean is under 1.87 deviations, as in a uniform sample from 0 to 1
-_WITHOUT_EPS = {"eps": (0,)}
+WITHOUT_EPS = {"eps": (0,)}
 
 
 def softmax_backward(grad: Value, output: Value) -> Value:
@@ -96,7 +96,7 @@ def affine(value: Value, weight: Value | None, bias: Value | None) -> Value:
     return value * weight if bias is None else fma(value, weight, bias)
 
 
-@row_operator(Gives.SAME, Bound(6, 6.25, "|result - bias| + |weight| + |bias|"), accepts=FLOATS, special=_WITHOUT_EPS)
+@row_operator(Gives.SAME, Bound(6, 6.25, "|result - bias| + |weight| + |bias|"), accepts=FLOATS, special=WITHOUT_EPS)
 def layer_norm(
     input: Value,
     normalized_shape: Lengths,
@@ -108,7 +108,7 @@ def layer_norm(
     return affine(standardized(input, eps), weight, bias)
 
 
-@row_operator(Gives.SAME, Bound(7, 0.5, "the result"), accepts=FLOATS, special=_WITHOUT_EPS)
+@row_operator(Gives.SAME, Bound(7, 0.5, "the result"), accepts=FLOATS, special=WITHOUT_EPS)
 def rms_norm(input: Value, normalized_shape: Lengths, weight: Value | None = None, eps: Tolerance = None) -> Value:
     """`input / sqrt(mean(input ** 2) + eps) * weight`, over the last axes, whose lengths are `normalized_shape`.
 
