@@ -130,6 +130,7 @@ def test_the_pow_method_takes_its_exponent_by_name():
         (lambda x: float(x), "it is no single number"),
         (lambda x: np.asarray(x), "NumPy cannot compute with it"),
         (lambda x: np.exp(x), "numpy.exp cannot be fused"),
+        (lambda x: np.var(x, axis=0), "numpy.var cannot be fused"),
         (lambda x: x.astype("int8"), "use uncann.cast"),
         (lambda x: pow(x, 2, 3), "a modulus is not supported"),
         (lambda x, n=3: x * 2**-n, "two integer scalars .* make one a float"),

@@ -93,6 +93,10 @@ class Traced:
             raise UncannTypeError(f"numpy.{ufunc.__name__} cannot be fused; use uncann's functions on a traced value")
         return _apply_operator(_BEHIND_OPERATORS[ufunc.__name__], inputs)
 
+    def __array_function__(self, function: Callable[..., Any], *others: Any) -> NoReturn:
+        """Without it, `numpy.var(traced)` would call the method, which has PyTorch's meaning."""
+        raise UncannTypeError(f"numpy.{function.__name__} cannot be fused; use uncann's functions on a traced value")
+
     def __getattr__(self, name: str) -> Callable[..., Any]:
         """The operators are methods too, as on a tensor."""
         if name not in _OPERATORS or name == "where":
