@@ -40,7 +40,10 @@ def opened(used: Iterable[Block]) -> Iterator[None]:
 
 
 def run_opened(used: Iterable[Block], run: Callable[[], object]) -> None:
-    with opened(used):
+    if not (moved := [block for block in used if block.has_moved]):
+        run()
+        return
+    with opened(moved):
         run()
 
 

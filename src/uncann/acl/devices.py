@@ -51,12 +51,12 @@ class _Thread(threading.local):
 
 _contexts = Handles[Context]("context", "aclrtCreateContext", "aclrtDestroyContext", status.ACL_ERROR_RT_CONTEXT_NULL)
 _devices: dict[int, _Device] = {}
-_thread = _Thread()
+thread = _Thread()
 _is_initialised = _is_finalised = False
 
 
 def context_if_any() -> Context | None:
-    context = _thread.context
+    context = thread.context
     return context if context is not None and context.handle in _contexts.live else None
 
 
@@ -145,7 +145,7 @@ def aclrtSetDevice(deviceId: int) -> int:
     """Give the calling thread the device's default context."""
     device = _opened(checked("deviceId", deviceId))
     device.users += 1
-    _thread.context = device.default_context
+    thread.context = device.default_context
     return ACL_SUCCESS
 
 
@@ -212,8 +212,8 @@ def aclrtDeviceDisablePeerAccess(peerDeviceId: int) -> int:
 @entry_point(null_and_status)
 def aclrtCreateContext(deviceId: int) -> tuple[int | None, int]:
     """A new context, which becomes the calling thread's."""
-    _thread.context = Context(checked("deviceId", deviceId))
-    return _thread.context.handle, ACL_SUCCESS
+    thread.context = Context(checked("deviceId", deviceId))
+    return thread.context.handle, ACL_SUCCESS
 
 
 @entry_point()
@@ -222,14 +222,14 @@ def aclrtDestroyContext(context: int) -> int:
     if ended.is_default:
         raise UncannError("'context' is a device's default context; aclrtResetDevice ends that")
     ended.end()
-    if _thread.context is ended and ended.device in _devices:
-        _thread.context = _devices[ended.device].default_context
+    if thread.context is ended and ended.device in _devices:
+        thread.context = _devices[ended.device].default_context
     return ACL_SUCCESS
 
 
 @entry_point()
 def aclrtSetCurrentContext(context: int) -> int:
-    _thread.context = _contexts.get("context", context)
+    thread.context = _contexts.get("context", context)
     return ACL_SUCCESS
 
 

@@ -4,7 +4,7 @@ import copy
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from uncann.acl import allocations, calls, captures, devices, ordering, repeats, streams
 from uncann.acl.calls import Misuse, address_from, is_null, report, unsigned
@@ -29,7 +29,6 @@ from uncann.engine.operands import Operand
 # The least that a call asks for, so that its caller's workspace code runs, as it would on a card.
 WORKSPACE_SIZE = 512
 _COPY = "aclnnInplaceCopy"
-_Where = tuple[Any, ...]  # the addresses of a launch: its workspace's, and then its tensors'
 
 
 class Slot(NamedTuple):
@@ -77,60 +76,62 @@ class Executor:
 executors = Handles[Executor]("executor", "phase one", "aclDestroyAclOpExecutor", ACLNN_ERR_PARAM_NULLPTR)
 
 
-def phase_two(name: str) -> Callable[..., int]:
+def phase_two(name: str | None) -> Callable[..., int]:
     def launch(workspace: int | None, workspaceSize: int, executor: int, stream: int | None) -> int:
         """Queue the call that phase one checked. That uses the executor up, unless it is repeatable."""
-        run(executor, workspace, workspaceSize, stream, name)
+        planned, live = executors.get("executor", executor), tensors.live
+        key: list[object] = [planned.call, name, calls.place, devices.thread.context, stream, workspace, workspaceSize]
+        for each in planned.tensors:
+            key.append(each and each.handle in live and each.address)
+        try:
+            known = None if captures.active else repeats.known.get(tuple(key))
+        except TypeError:  # the checks name the argument
+            known = None
+        if known is not None:
+            ordering.enqueue(*known)
+        elif name and planned.call.name != name:
+            message = f"'executor' comes from {planned.call.name}GetWorkspaceSize; allowed: one of {name}'s"
+            raise Misuse(Rule.USE_AFTER_FREE, message)
+        else:
+            repeats.learn(tuple(key), _launch, planned, workspace, workspaceSize, stream)
+        if not planned.is_repeatable:
+            executors.end(executor)
         return ACL_SUCCESS
 
+    if name is None:
+        return launch
     launch.__name__ = launch.__qualname__ = name
     return action(launch)
 
 
-def run(executor: int, workspace: int | None, size: int, stream: int | None, name: str = "") -> None:
-    planned = executors.get("executor", executor)
-    call = planned.call
-    if name and call.name != name:
-        message = f"'executor' comes from {call.name}GetWorkspaceSize; allowed: one of {name}'s"
-        raise Misuse(Rule.USE_AFTER_FREE, message)
-    target = streams.stream_for_launch(stream)
+run = phase_two(None)  # any operator's, inside another call
+
+
+def _launch(planned: Executor, workspace: int | None, size: int, stream: int | None) -> Work | None:
+    call, target = planned.call, streams.stream_for_launch(stream)
     if call.is_empty:
-        pass
-    elif captures.active and (capture := captures.capture_of(target)):
-        if getattr(call, "must_wait", False):
-            message = f"the host has to wait for the shapes that it computes, which {capture} does not allow"
-            raise capture.refusal(message, ACL_ERROR_RT_STREAM_CAPTURED)
-        space = _workspace(call.workspace_size, workspace, size)
-        _check_descriptors(planned)
-        kept = [each and copy.copy(each) for each in planned.tensors]
-        where = (space, *(each and each.address for each in kept))
-        capture.add(target, functools.partial(_replay, Executor(call, kept), where))
-    else:
-        live = tensors.live
-        where = (
-            _workspace(call.workspace_size, workspace, size),
-            *[each and each.handle in live and each.address for each in planned.tensors],
-        )
-        if (known := repeats.known.get((call, target, calls.place, where))) is not None:
-            ordering.enqueue(target, *known)
-        else:
-            _submit(planned, where, target)
-    if not planned.is_repeatable:
-        executors.remove("executor", executor)
+        return None
+    space = _workspace(call.workspace_size, workspace, size)
+    _check_descriptors(planned)
+    if (capture := captures.capture_of(target)) is None:
+        return _submit(planned, space, target)
+    if getattr(call, "must_wait", False):
+        message = f"the host has to wait for the shapes that it computes, which {capture} does not allow"
+        raise capture.refusal(message, ACL_ERROR_RT_STREAM_CAPTURED)
+    capture.add(target, functools.partial(_replay, Executor(call, list(map(copy.copy, planned.tensors))), space))
+    return None
 
 
-def _replay(planned: Executor, where: _Where, stream: Stream) -> None:
-    if (known := repeats.known.get((planned.call, stream, calls.place, where))) is not None:
-        ordering.enqueue(stream, *known)
+def _replay(planned: Executor, space: int, stream: Stream) -> None:
+    if (known := repeats.known.get((planned, stream))) is not None:
+        ordering.enqueue(*known)
     else:
-        _submit(planned, where, stream, is_replay=True)
+        repeats.learn((planned, stream), _submit, planned, space, stream)
 
 
 def _workspace(needed: int, workspace: int | None, size: int) -> int:
     if not needed:
         return 0
-    if type(workspace) is int and type(size) is int and 0 < workspace < 2**63 and needed <= size < 2**63:
-        return workspace
     if is_null(workspace):
         message = f"'workspace' is null; phase one asked for {needed} bytes"
         raise Misuse(Rule.OUT_OF_BOUNDS, message, ACLNN_ERR_PARAM_NULLPTR)
@@ -155,29 +156,25 @@ def _check_descriptors(planned: Executor) -> None:
             report(Rule.USE_AFTER_FREE, Severity.WARNING, f"{message}; destroy it after the last launch")
 
 
-def _submit(planned: Executor, where: _Where, stream: Stream, *, is_replay: bool = False) -> None:
-    call, changes, uses, workspace = planned.call, repeats.changes, list[Use](), list[Use]()
-    if space := where[0]:
+def _submit(planned: Executor, space: int, stream: Stream) -> Work | None:
+    call, uses, workspace = planned.call, list[Use](), list[Use]()
+    if space:
         block = reachable(WORKSPACE, space, call.workspace_size, stream)
         workspace.append(Use(WORKSPACE, block, space, space + call.workspace_size, True))
-    if not is_replay:
-        _check_descriptors(planned)
     for (operand, stop, is_dense, writes, _, _), tensor in _used(planned):
         address = tensor.address
         try:
             block = reachable(operand.name, address, stop, stream)
         except Misuse as error:
             fault(stream, error, f" ({operand.name!r} was made at {locate(tensor.origin)})")
-            return
+            return None
         uses.append(
             Use(operand.name, block, address + operand.address, address + stop, writes, None if is_dense else operand)
         )
         if workspace and block is workspace[0].block and workspace[0].clashes_with(uses[-1]):
             message = f"{calls.name}: the workspace overlaps {operand.name!r}; give it memory of its own"
             report(Rule.ALIASING, Severity.WARNING, message)
-    work = call.submit(stream, uses + workspace)
-    if work is not None and changes == repeats.changes:
-        repeats.remember((call, stream, calls.place, where), (work.run, work.uses))
+    return call.submit(stream, uses + workspace)
 
 
 def reachable(name: str, address: int, count: int, stream: Stream) -> allocations.Block:

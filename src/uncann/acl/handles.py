@@ -60,7 +60,10 @@ class Handles(Generic[_Object]):
 
     def remove(self, name: str, handle: Any) -> _Object:
         removed = self.get(name, handle)
+        self.end(handle)
+        return removed
+
+    def end(self, handle: int) -> None:
         del self.live[handle]
         self.origins.pop(handle, None)
         self.ends.append((handle, calls.name, calls.place))
-        return removed

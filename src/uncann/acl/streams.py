@@ -1,6 +1,6 @@
 """Streams."""
 
-from uncann.acl import calls, captures, devices, ordering
+from uncann.acl import calls, captures, devices, ordering, repeats
 from uncann.acl.calls import Misuse, entry_point, is_null, null_and_status, report
 from uncann.acl.constants import aclrtStreamStatus
 from uncann.acl.handles import Handles
@@ -61,6 +61,7 @@ def aclrtCreateStreamWithConfig(priority: int, flag: int) -> tuple[int | None, i
 def _destroy_stream(handle: int) -> int:
     captures.refuse_wait(streams.get("stream", handle).capture, "'stream'")
     stream = streams.remove("stream", handle)
+    repeats.forget()
     if stream.ended_by is not None:
         report(Rule.USE_AFTER_FREE, Severity.WARNING, f"{calls.name}: {_ended(stream)}; destroy it before that")
     ordering.finish(stream.clock)

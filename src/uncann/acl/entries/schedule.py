@@ -26,6 +26,8 @@ from uncann.engine.operands import Operand
 from uncann.engine.overlap import must_copy
 from uncann.engine.passes.matmul import Runs
 
+_Bound = list[tuple[Runs, tuple[int, ...]]]  # each step, with its addresses
+
 
 class Schedule:
     """A checked call. It holds no address, so executors can share it."""
@@ -89,7 +91,8 @@ class Schedule:
             uses = [
                 dataclasses.replace(use, writes=False) if at in self._untouched else use for at, use in enumerate(uses)
             ]
-        run = functools.partial(self._run, self._compiled, starts, overlapped, stream, calls.place)
+        bound = None if overlapped else self._bound(starts)
+        run = functools.partial(self._run, bound, starts, overlapped, stream, calls.place)
         work = ordering.submit(stream, run, uses)
         if self._only_looks:
             ordering.run_ahead()
@@ -146,18 +149,23 @@ class Schedule:
         lanes(missing[offset:], part.view)[self._elements(part, uses)] = False
         return use, missing
 
+    def _bound(self, starts: list[int]) -> _Bound:
+        addresses = (tuple([starts[use] + offset for use, offset in places]) for places in self._places)
+        return list(zip(self._compiled or (), addresses, strict=True))
+
     def _run(
-        self, compiled: Sequence[Runs], starts: list[int], overlapped: dict[int, int], stream: Stream, place: Place
+        self, bound: _Bound | None, starts: list[int], overlapped: dict[int, int], stream: Stream, place: Place
     ) -> None:
         """`overlapped` has the sizes of the inputs that share memory with an output. The steps read copies of them."""
         try:
-            copies = {at: np.empty(size, np.uint8) for at, size in overlapped.items()}
-            starts = starts.copy() if copies else starts
-            for at, copy in copies.items():
-                starts[at] = ctypes.memmove(copy.ctypes.data, starts[at], len(copy))
-            for step, places in zip(compiled, self._places, strict=True):
+            if bound is None:
+                copies, starts = {at: np.empty(size, np.uint8) for at, size in overlapped.items()}, starts.copy()
+                for at, copy in copies.items():
+                    starts[at] = ctypes.memmove(copy.ctypes.data, starts[at], len(copy))
+                bound = self._bound(starts)
+            for step, addresses in bound:
                 try:
-                    step.run(tuple([starts[use] + offset for use, offset in places]))
+                    step.run(addresses)
                 except Caution as caution:
                     report(caution.rule, Severity.WARNING, f"{self.name}: {caution}", place)
         except Exception as error:  # it must not reach the waiting call, which has other work to finish
