@@ -73,9 +73,13 @@ def end(use: Use) -> None:
         lift(use.block)
 
 
-@contextlib.contextmanager
-def lifted(uses: Sequence[Use]) -> Iterator[None]:
+def lifted(uses: Sequence[Use]) -> contextlib.AbstractContextManager[None]:
     """For the runtime's own accesses."""
+    return _lifted(uses) if _guards else contextlib.nullcontext()
+
+
+@contextlib.contextmanager
+def _lifted(uses: Sequence[Use]) -> Iterator[None]:
     guards = [guard for use in uses if (guard := lift(use.block))]
     try:
         yield

@@ -27,7 +27,8 @@ def _indexed(calls: str, index: str = "index", **rules: Any) -> Aclnn:
 
 
 def _in_range(name: str, indices: Array, length: int, lowest: int = 0) -> Array:
-    if indices.size and not (lowest <= int(indices.min()) and int(indices.max()) < length):
+    ends = [indices.min(), indices.max()] if indices.size > 16 else indices.ravel().tolist()  # which is quicker
+    if ends and not (lowest <= int(min(ends)) and int(max(ends)) < length):
         wide = indices.astype(np.int64).ravel()
         allowed = f"{lowest} to {length - 1}" if length else "no index, since the axis is empty"
         raise Misuse(

@@ -173,17 +173,18 @@ class _Look(NamedTuple):
 class InNumpy:
     def __init__(self, function: Callable[..., object], operands: Sequence[Operand]) -> None:
         self._function = function
-        self._layouts: list[tuple[Any, int, Operand]] = [
-            (ctypes.c_char * (each.size and each.bounds[1] - each.bounds[0]), each.address - each.bounds[0], each)
-            for each in operands
-        ]
+        self._layouts: list[tuple[Any, int, Shape, Any, Shape]] = []
+        for each in operands:
+            low, high = each.bounds
+            memory = ctypes.c_char * (high - low) if each.size else None
+            self._layouts.append((memory, each.address - low, each.shape, to_numpy_dtype(each.dtype), each.strides))
 
     def run(self, addresses: tuple[int, ...], /) -> Any:
         arrays: list[NDArray[Any]] = [
-            np.ndarray(view.shape, to_numpy_dtype(view.dtype), memory.from_address(at - back), back, view.strides)
-            if view.size
-            else np.empty(view.shape, to_numpy_dtype(view.dtype))
-            for (memory, back, view), at in zip(self._layouts, addresses, strict=True)
+            np.ndarray(shape, dtype, memory.from_address(at - back), back, strides)
+            if memory
+            else np.empty(shape, dtype)
+            for (memory, back, shape, dtype, strides), at in zip(self._layouts, addresses, strict=True)
         ]
         with np.errstate(all="ignore"):
             return self._function(*arrays)

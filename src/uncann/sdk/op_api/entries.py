@@ -185,7 +185,7 @@ def run(workspace: int | None, size: int, executor: int | None, stream: int | No
     if isinstance(call, Recording) and call.failure is not None:
         executors.executors.remove("executor", executor)
         raise call.failure
-    executors.run(executor, workspace, int(size), stream)
+    executors.run(workspace, int(size), executor, stream)
 
 
 def describe(name: str, inputs: list[Any], outputs: list[Any]) -> None:
