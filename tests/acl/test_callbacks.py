@@ -1,6 +1,8 @@
 """Host functions on a stream."""
 
 import ctypes
+import os
+import sys
 import threading
 
 import numpy as np
@@ -98,6 +100,27 @@ def test_one_that_raises(card, findings, launch):
     assert acl.aclrtSynchronizeStream(card.stream) != 0
     assert "ZeroDivisionError" in acl.aclGetRecentErrMsg()
     assert findings.taken() == ["crash error"]
+
+
+def test_one_that_exits_leaves_its_thread_for_the_next(card, findings, launch):
+    seen = []
+    assert launch(sys.exit, 3) == launch(seen.append, 1) == 0
+    with settings.options(timeout=2):
+        assert acl.aclrtSynchronizeStream(card.stream) != 0
+    assert (seen, findings.taken()) == ([1], ["crash error"])
+
+
+def test_a_forked_child_does_not_wait_for_its_parents_thread(card, findings):
+    may_return = threading.Event()
+    assert acl.aclrtLaunchHostFunc(card.stream, may_return.wait, 10) == 0
+    if not (child := os.fork()):
+        try:
+            with settings.options(timeout=2):
+                acl.aclrtSynchronizeStream(card.stream)
+        finally:
+            os._exit("whose thread has ended" not in (acl.aclGetRecentErrMsg() or ""))
+    may_return.set()
+    assert (os.waitpid(child, 0)[1], acl.aclrtSynchronizeStream(card.stream), findings.taken()) == (0, 0, [])
 
 
 def test_one_that_does_not_block(card, findings):

@@ -58,7 +58,17 @@ class _Life:
 _subscribed = WeakKeyDictionary[Stream, _Thread]()
 _own_threads = WeakKeyDictionary[Stream, _Thread]()  # for aclrtLaunchHostFunc; each lives while it has callbacks
 _local = threading.local()
-os.register_at_fork(after_in_child=_own_threads.clear)
+
+
+def _after_fork() -> None:
+    """The child has only the thread that forked, so a wait for another's callback must not go on."""
+    _own_threads.clear()
+    for gate in gates.closed:
+        if gate.thread != threading.get_ident():
+            gate.thread = None
+
+
+os.register_at_fork(after_in_child=_after_fork)
 
 
 def _bound(function: Any, argument: Any) -> Callable[[], object]:
@@ -94,7 +104,9 @@ def _process(thread: _Thread, deadline: float) -> bool:
         ordering.finish(ready.after)
         with gates.unlocked():
             ready.call()
-    except Exception as error:
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # such as SystemExit, which would end the thread that later callbacks need
         last = traceback.format_exception_only(error)[-1].strip()
         finding = report(Rule.CRASH, Severity.ERROR, f"the callback raised {last}", gate.place)
         gate.stream.fail(status.ACL_ERROR_RT_INTERNAL_ERROR, str(finding))
