@@ -86,7 +86,7 @@ def test_wrong_shapes_are_refused(card):
     a = normal(2, 3)
     assert "rows of 3 elements meet columns of 2" in refusal(card, "Mm", a, a, a, 0)
     assert "'out' has shape (2, 3); allowed: (2, 2)" in refusal(card, "Mm", a, normal(3, 2), a, 0)
-    assert "allowed: 3 dimensions" in refusal(card, "BatchMatMul", a, a, a, 0)
+    assert "allowed: 3 dimension(s)" in refusal(card, "BatchMatMul", a, a, a, 0)
     assert "FRACTAL_NZ" in refusal(card, "Mm", card.tensor(a, NZ), normal(3, 2), normal(2, 2), 0)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from uncann.acl.entries import weights
 from uncann.acl.entries.declaration import entry
-from uncann.acl.entries.steps import Steps, require_shape
+from uncann.acl.entries.steps import Steps, require_rank, require_shape
 from uncann.base import dtypes
 from uncann.base.dtypes import BFLOAT16, FLOAT16, FLOAT32, INT8, INT32, UINT8, DType
 from uncann.base.errors import UncannTypeError, UncannValueError
@@ -28,13 +28,6 @@ _WITHOUT_FLOAT32 = (Family.FIRST_910, Family.INFERENCE_310P)  # in their Cube un
 _GROUP_STEP = 32
 
 _cube = functools.partial(Aclnn, dtypes=UP_TO_FLOAT32, families=NOT_310B)
-
-
-def _require_ranks(lowest: int, highest: int, *operands: Operand) -> None:
-    for each in operands:
-        if not lowest <= len(each.shape) <= highest:
-            allowed = f"{lowest} to {highest}" if lowest < highest else lowest
-            raise UncannValueError(f"{each.name!r} has shape {each.shape}; allowed: {allowed} dimensions")
 
 
 def cube_rounding(steps: Steps, math_type: int, common: DType, own: DType) -> Callable[[Value], Value]:
@@ -65,36 +58,40 @@ def _multiply(
 @entry(_cube("Matmul(self, mat2, out, int8 cubeMathType)", may_be_fractal="mat2"))
 def matmul(steps: Steps, self: Operand, mat2: Operand, out: Operand, math_type: int) -> None:
     """`torch.matmul(self, mat2)`."""
-    _require_ranks(1, 6, self, mat2)
+    require_rank(self, 1, 6)
+    require_rank(mat2, 1, 6)
     _multiply(steps, self, mat2, out, math_type)
 
 
 @entry(_cube("Mm(self, mat2, out, int8 cubeMathType)", may_be_fractal="mat2"))
 def mm(steps: Steps, self: Operand, mat2: Operand, out: Operand, math_type: int) -> None:
     """`torch.mm(self, mat2)`."""
-    _require_ranks(2, 2, self, mat2)
+    require_rank(self, 2, 2)
+    require_rank(mat2, 2, 2)
     _multiply(steps, self, mat2, out, math_type)
 
 
 @entry(_cube("BatchMatMul(self, mat2, out, int8 cubeMathType)", headers="batch_matmul", may_be_fractal="mat2"))
 def batch_matmul(steps: Steps, self: Operand, mat2: Operand, out: Operand, math_type: int) -> None:
     """`torch.bmm(self, mat2)`, where a batch of 1 broadcasts."""
-    _require_ranks(3, 3, self, mat2)
+    require_rank(self, 3, 3)
+    require_rank(mat2, 3, 3)
     _multiply(steps, self, mat2, out, math_type)
 
 
 @entry(_cube("Mv(self, vec, out, int8 cubeMathType)", is_assumed=True))
 def mv(steps: Steps, self: Operand, vec: Operand, out: Operand, math_type: int) -> None:
     """`torch.mv(self, vec)`."""
-    _require_ranks(2, 2, self)
-    _require_ranks(1, 1, vec)
+    require_rank(self, 2, 2)
+    require_rank(vec, 1, 1)
     _multiply(steps, self, vec, out, math_type)
 
 
 @entry(Aclnn("Dot(self, tensor)", (*UP_TO_FLOAT32, INT8, INT32, UINT8), mixed_dtypes=False, is_assumed=True))
 def dot(steps: Steps, self: Operand, tensor: Operand, out: Operand) -> None:
     """`torch.dot(self, tensor)`."""
-    _require_ranks(1, 1, self, tensor)
+    require_rank(self, 1, 1)
+    require_rank(tensor, 1, 1)
     require_shape(out, product_shape(self, tensor))
     left, right, out = as_matrices(self, tensor, out)
     steps.multiply(Matmul(Formula([left]), Formula([right]), Formula(), out, dtypes.computed_in(out.dtype)))
@@ -118,7 +115,8 @@ def _declare_added(name: str, factors: str, rank: int) -> None:
         steps: Steps, self: Operand, left: Operand, right: Operand, beta: Operand, alpha: Operand, *rest: Any
     ) -> None:
         out, math_type = rest[0] if len(rest) == 2 else self, rest[-1]
-        _require_ranks(rank, rank, left, right)
+        require_rank(left, rank, rank)
+        require_rank(right, rank, rank)
         _multiply(steps, left, right, out, math_type, _added(self, beta, alpha, out))
 
     added.__doc__ = f"`torch.{name.lower()}(self, {factors}, beta=beta, alpha=alpha)`."
@@ -142,7 +140,7 @@ _declare_added("Baddbmm", "batch1, batch2", 3)
 )
 def trans_matmul_weight(steps: Steps, weight: Operand) -> None:
     """Lets the products take the weight as FRACTAL_NZ. Its bytes stay as they are."""
-    _require_ranks(2, 6, weight)
+    require_rank(weight, 2, 6)
     steps.look(weights.noting_prepared(weight), weight)
 
 
@@ -192,9 +190,9 @@ def weight_quant_batch_matmul(
     """`x @ ((weight + antiquantOffset) * antiquantScale) + bias`, for weights of int8 or int4."""
     for each in filter(None, (quant_scale, quant_offset)):
         raise UncannValueError(f"{each.name!r} is given, and a quantised output is not modelled; allowed: null")
-    _require_ranks(2, 2, x)
+    require_rank(x, 2, 2)
     is_int4 = len(weight.shape) == 3 and 0 in weight.strides[1:] and weight.shape[weight.strides.index(0, 1)] == 2
-    _require_ranks(2 + is_int4, 2 + is_int4, weight)
+    require_rank(weight, 2 + is_int4, 2 + is_int4)
     pairs = weight.strides.index(0, 1) - 1 if is_int4 else None  # the axis on which two elements share a byte
     depth, columns = (weight.shape[0] * (1 + (pairs == 0)), weight.shape[-1] if pairs != 1 else weight.shape[1] * 2)
     require_shape(y, product_shape(x, weight._replace(shape=(depth, columns), strides=(0, 0))))
