@@ -196,6 +196,7 @@ X = np.ones((2, 6), np.float32)
         (lambda: uc.rotary_embedding(X[:1], X[0], X), "'sin' has shape"),
         (lambda: uc.rotary_embedding(X, X, X > 0), "'sin' is bool"),
         (lambda: uc.group_norm(X, 4), "'num_groups' is 4"),
+        (lambda: uc.group_norm(X, 2.0), "'num_groups' is 2.0; allowed: an integer$"),
         (lambda: uc.group_norm(X[0], 2), "'input' has shape"),
         (lambda: uc.group_norm(X, 2, X), "'weight' has shape"),
         (lambda: uc.group_norm(X, 2, eps=-1), "'eps' is -1"),

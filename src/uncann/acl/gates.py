@@ -87,7 +87,9 @@ def wait_for(gates: list[Gate], rule: Rule = Rule.DEADLOCK, why: str = "") -> No
 
 def _hopeless(gate: Gate, seconds: float) -> str:
     if gate.thread is None:
-        return "whose thread has ended; synchronise the stream before a fork, and before an aclrtProcessReport loop ends"
+        return (
+            "whose thread has ended; synchronise the stream before a fork, and before an aclrtProcessReport loop ends"
+        )
     if gate.thread == threading.get_ident():
         return "which only this thread can finish; wait in another thread than the one that runs callbacks"
     if 0 < (limit := settings.current().timeout) < seconds:

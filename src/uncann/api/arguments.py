@@ -103,9 +103,10 @@ def normalise(function: ElementFunction, position: int, argument: Any) -> Any:
         case Role.INTEGER | Role.AXES:
             try:
                 return Mode(operator.index(argument) if role is Role.INTEGER else tuple(map(operator.index, argument)))
-            except TypeError:
+            except TypeError as error:
                 wanted = "an integer" if role is Role.INTEGER else "a sequence of integers"
-                raise UncannTypeError(f"{name!r} is {argument!r}; allowed: {wanted}, known when it is traced") from None
+                when = ", known when it is traced" if isinstance(error, UncannTypeError) else ""  # from a traced value
+                raise UncannTypeError(f"{name!r} is {argument!r}; allowed: {wanted}{when}") from None
         case Role.DIMS:
             items = argument if isinstance(argument, list | tuple) else [argument]
             with contextlib.suppress(TypeError):
