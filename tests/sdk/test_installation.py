@@ -9,6 +9,7 @@ import pytest
 
 from tests.sdk.conftest import run
 from uncann import acl
+from uncann.acl import unmodelled
 from uncann.base.errors import UncannError
 from uncann.sdk.build import installation
 from uncann.sdk.build.builds import Builder
@@ -51,7 +52,9 @@ def test_c_has_every_function_that_python_has(toolkit):
     libraries = (toolkit.root / f"lib64/lib{name}.so" for name in ("ascendcl", "nnopbase", "opapi"))
     symbols = run("nm", "--dynamic", "--defined-only", *libraries)[1].split()
     in_python |= {name for name in vars(binaries) if name.startswith("aclrt")}
-    assert in_python == {name for name in symbols if name.lower().startswith("acl")}
+    for_linking = {"aclAppLog", *unmodelled.SUBJECTS}
+    assert for_linking <= set(symbols)
+    assert in_python == {name for name in symbols if name.lower().startswith("acl")} - for_linking
     assert "aclnnPow2GetWorkspaceSize" in {each.name for each in interface.functions()["aclnnop/aclnn_pow2.h"]}
 
 

@@ -19,6 +19,7 @@ from uncann.acl import (
     memory,
     models,
     operators,
+    preferences,
     streams,
     virtual_memory,
 )
@@ -29,7 +30,7 @@ from uncann.base import status as _status
 from uncann.base import stored as _stored
 
 _RUNTIME = (callbacks, calls, constants, copies, descriptions, devices, events, memory, models, streams, virtual_memory)
-_MODULES = (*_RUNTIME, executors, operators, _tensors, _values, _weights)
+_MODULES = (*_RUNTIME, executors, operators, preferences, _tensors, _values, _weights)
 
 # C's enumerations are unscoped, so their members are names of this module too.
 _public = {

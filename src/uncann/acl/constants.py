@@ -167,6 +167,50 @@ class aclopCompileType(IntEnum):
     ACL_COMPILE_UNREGISTERED = 1
 
 
+class aclCompileOpt(IntEnum):
+    ACL_PRECISION_MODE = 0
+    ACL_AICORE_NUM = 1
+    ACL_AUTO_TUNE_MODE = 2
+    ACL_OP_SELECT_IMPL_MODE = 3
+    ACL_OPTYPELIST_FOR_IMPLMODE = 4
+    ACL_OP_DEBUG_LEVEL = 5
+    ACL_DEBUG_DIR = 6
+    ACL_OP_COMPILER_CACHE_MODE = 7
+    ACL_OP_COMPILER_CACHE_DIR = 8
+    ACL_OP_PERFORMANCE_MODE = 9
+    ACL_OP_JIT_COMPILE = 10
+    ACL_OP_DETERMINISTIC = 11
+    ACL_CUSTOMIZE_DTYPES = 12
+    ACL_OP_PRECISION_MODE = 13
+    ACL_ALLOW_HF32 = 14
+    ACL_PRECISION_MODE_V2 = 15
+    ACL_OP_DEBUG_OPTION = 16
+
+
+class aclSysParamOpt(IntEnum):
+    ACL_OPT_DETERMINISTIC = 0
+    ACL_OPT_ENABLE_DEBUG_KERNEL = 1
+    ACL_OPT_STRONG_CONSISTENCY = 2
+
+
+class aclrtFloatOverflowMode(IntEnum):
+    ACL_RT_OVERFLOW_MODE_SATURATION = 0
+    ACL_RT_OVERFLOW_MODE_INFNAN = 1
+    ACL_RT_OVERFLOW_MODE_UNDEF = 2
+
+
+class aclDeviceInfo(IntEnum):
+    ACL_DEVICE_INFO_AI_CORE_NUM = 0
+    ACL_DEVICE_INFO_VECTOR_CORE_NUM = 1
+    ACL_DEVICE_INFO_L2_SIZE = 2
+
+
+class aclMemType(IntEnum):
+    ACL_MEMTYPE_DEVICE = 0
+    ACL_MEMTYPE_HOST = 1
+    ACL_MEMTYPE_HOST_COMPILE_INDEPENDENT = 2
+
+
 ENUMERATIONS = tuple(each for each in IntEnum.__subclasses__() if each.__module__ == __name__)
 
 STRUCTS: dict[str, Any] = {}  # each one's `declared` has the C types of its fields

@@ -18,13 +18,14 @@ from uncann.acl.calls import (
     null_and_status,
     unsigned,
 )
-from uncann.acl.constants import aclDataType, aclFormat
+from uncann.acl.constants import aclDataType, aclFormat, aclMemType
 from uncann.acl.handles import Handles
 from uncann.acl.tensors import DTYPES
 from uncann.base.errors import UncannError
 from uncann.base.status import ACL_ERROR_API_NOT_SUPPORT, ACL_ERROR_INVALID_PARAM, ACL_SUCCESS
 from uncann.diagnostics.findings import Rule
 
+_ATTRIBUTE_KINDS = ("Bool", "Int", "Float", "String", "DataType", "ListBool", "ListInt", "ListFloat", "ListListInt")
 _SIZES = {data_type: dtype.size for data_type, dtype in DTYPES.items()} | {
     aclDataType.ACL_COMPLEX32: 4,
     aclDataType.ACL_COMPLEX64: 8,
@@ -39,6 +40,7 @@ class _Description:
     shape: tuple[int, ...]
     format: aclFormat
     name: str = ""
+    placement: aclMemType = aclMemType.ACL_MEMTYPE_DEVICE
 
     @property
     def count(self) -> int:
@@ -73,11 +75,16 @@ def aclFloatToFloat16(value: float) -> int:
         return int(np.float32(value).astype(np.float16).view(np.uint16))
 
 
-@_pointer
-def aclCreateTensorDesc(dataType: int, dims: Sequence[int] | None, format: int) -> int | None:
+def _shape(dims: Sequence[int] | None) -> tuple[int, ...]:
     shape = items_of("dims", dims)
     if not all(isinstance(length, int | np.integer) for length in shape):
         raise UncannError(f"'dims' is {shape}; allowed: integers")
+    return shape
+
+
+@_pointer
+def aclCreateTensorDesc(dataType: int, dims: Sequence[int] | None, format: int) -> int | None:
+    shape = _shape(dims)
     described = _Description(member("dataType", dataType, aclDataType), shape, member("format", format, aclFormat))
     return _descriptions.add(described)
 
@@ -141,6 +148,24 @@ def aclGetTensorDescName(desc: int) -> str | None:
     return _descriptions.get("desc", desc).name
 
 
+@_status
+def aclSetTensorFormat(desc: int, format: int) -> int:
+    _descriptions.get("desc", desc).format = member("format", format, aclFormat)
+    return ACL_SUCCESS
+
+
+@_status
+def aclSetTensorShape(desc: int, dims: Sequence[int] | None) -> int:
+    _descriptions.get("desc", desc).shape = _shape(dims)
+    return ACL_SUCCESS
+
+
+@_status
+def aclSetTensorPlaceMent(desc: int, memType: int) -> int:
+    _descriptions.get("desc", desc).placement = member("memType", memType, aclMemType)
+    return ACL_SUCCESS
+
+
 @_pointer
 def aclCreateDataBuffer(data: int | None, size: int) -> int | None:
     return _buffers.add([address_from("data", data), unsigned("size", size)])
@@ -186,7 +211,7 @@ def aclopDestroyAttr(attr: int | None) -> None:
 
 
 def _attribute_setter(name: str) -> Callable[..., int]:
-    def set_attribute(attr: int, attrName: str, attrValue: Any) -> int:
+    def set_attribute(attr: int, attrName: str, *attrValue: Any) -> int:
         _attributes.get("attr", attr)[attrName] = attrValue
         return ACL_SUCCESS
 
@@ -205,10 +230,7 @@ def _refusal(name: str) -> Callable[..., int]:
 
 
 ENTRY_POINTS = {
-    **{
-        name: _attribute_setter(name)
-        for name in (f"aclopSetAttr{kind}" for kind in ("Bool", "Int", "Float", "String", "ListInt", "ListFloat"))
-    },
+    **{name: _attribute_setter(name) for name in (f"aclopSetAttr{kind}" for kind in _ATTRIBUTE_KINDS)},
     **{
         name: _refusal(name)
         for name in ("aclopSetModelDir", "aclopExecuteV2", "aclopCompileAndExecute", "aclopCompileAndExecuteV2")

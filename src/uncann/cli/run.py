@@ -1,9 +1,11 @@
 """`uncann run`."""
 
 import contextlib
+import importlib.util
 import os
 import shutil
 import signal
+import sys
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
@@ -117,8 +119,15 @@ def _run_script(files: list[str], arguments: list[str], options: Options) -> boo
         raise UncannValueError(f"a Python program is one file, not {', '.join(files)}; put its arguments after --")
     code = text.compiled_python(files[0])
     with _scratch() as folder:
+        options = replace(options, failure_file=str(folder / "failed"))
+        made = None
+        if importlib.util.find_spec("torch_npu"):
+            vendor.refresh(made := installation.current(), say)
         if (status := supervision.fork()) is None:
-            started = Run(replace(options, failure_file=str(folder / "failed")))
+            if made is not None:  # the loader reads its search path only as a process starts
+                command = [sys.executable, "-P", "-m", scripts.__name__, files[0], *arguments]
+                os.execve(sys.executable, command, made.environment() | options.as_environment())
+            started = Run(options)
             succeeded = scripts.execute(code, files[0], arguments)
             started.finish(reports_leaks=succeeded)
             return succeeded and not started.reporter.has_failed

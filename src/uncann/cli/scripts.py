@@ -11,8 +11,11 @@ from pathlib import Path
 import typer
 
 from uncann.aicore.launches import KernelError
+from uncann.base import text
 from uncann.base.errors import UncannError
 from uncann.base.files import PACKAGE_FOLDER
+from uncann.sdk.options import Options
+from uncann.sdk.runs import Run
 
 
 def execute(code: types.CodeType, program: str, arguments: list[str]) -> bool:
@@ -51,3 +54,14 @@ def _run(code: types.CodeType, module: types.ModuleType) -> bool:
         sys.stderr.writelines(shown.format())
         return False
     return True
+
+
+def _main(program: str, *arguments: str) -> bool:
+    started = Run(Options.from_environment())
+    succeeded = execute(text.compiled_python(program), program, list(arguments))
+    started.finish(reports_leaks=succeeded)
+    return succeeded and not started.reporter.has_failed
+
+
+if __name__ == "__main__":
+    sys.exit(not _main(*sys.argv[1:]))

@@ -8,6 +8,7 @@ from pathlib import Path
 from uncann.acl.leaks import report_leaks
 from uncann.diagnostics import settings
 from uncann.diagnostics.reporter import Reporter
+from uncann.npu import startup
 from uncann.sdk.options import Options
 
 
@@ -41,6 +42,8 @@ class Run:
         if reports_leaks:
             report_leaks()
         self.reporter.close()
+        for line in startup.summary() if self.options.summary else ():
+            self.reporter.say(line)
         if self.options.trace:
             from uncann.aicore.timeline import save_trace
 

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from uncann import acl
-from uncann.acl import gates, guards
+from uncann.acl import gates, guards, unmodelled
 from uncann.backends._launcher import fault_claimer, shortcut_functions
 from uncann.base.errors import UncannError
+from uncann.npu import startup
 from uncann.sdk.bridge import ending
 from uncann.sdk.bridge.adapters import adapt
 from uncann.sdk.bridge.routing import entry_point_for
@@ -89,6 +90,7 @@ class _Bridge:
 
     def _resolve(self, text: bytes) -> int | None:
         try:
+            startup.prepare()
             prototype = Prototype.parse(text.decode())
             function = self._function(prototype)
             self._callbacks.append(callback := adapt(prototype, function, self._services.new_array))
@@ -103,6 +105,8 @@ class _Bridge:
     def _function(self, prototype: Prototype) -> Callable[..., Any]:
         """A program that has no kernels never loads the model."""
         name = prototype.name
+        if name in unmodelled.SUBJECTS:
+            return unmodelled.refusal(name)
         if name.startswith("aclnn") and (function := entry_point_for(self._base, prototype)) is not None:
             return function
         modules = (importlib.import_module(f"uncann.sdk.{each}") for each in _MODULES)

@@ -31,7 +31,7 @@ _LIBRARY = "libuncann.so"
 _LIBRARIES = {
     _LIBRARY: """ascendcl acl_rt acl_op_compiler acl_op_executor runtime ascend_hal ascendalog unified_dlog c_sec
         platform register tiling_api graph graph_base exe_graph ge_runner ge_compiler msprofiler profapi
-        error_manager mmpa""",
+        error_manager mmpa hccl acl_tdt_channel""",
     "libuncann_tensors.so": "nnopbase",
     "libuncann_operators.so": "opapi opapi_math opapi_nn aclnn_math aclnn_ops_infer aclnn_ops_train",
 }
@@ -236,6 +236,7 @@ def _fill(root: Path, work: Path, installation: Installation) -> None:
 
 def _build_libraries(root: Path, work: Path, installation: Installation) -> None:
     """A linker finds a function only under the name that CANN has it in. Loading any one loads them all."""
+    from uncann.acl import unmodelled
     from uncann.sdk.codegen import headers, interface, level_0
 
     functions = interface.functions()
@@ -247,6 +248,7 @@ def _build_libraries(root: Path, work: Path, installation: Installation) -> None
         )
         included = [name for name in functions if not name.startswith("aclnnop/")]
         source = headers.entry_points(included, declared, may_repeat=folder != "acl") + headers.second_names(declared)
+        source += headers.unmodelled(unmodelled.SUBJECTS if folder == "acl" else ())
         write_all(work, {f"{library}.cpp": source + (level_0.definitions() if folder == "aclnnop" else "")})
     # The program alone: flags in CXX are for the user's code.
     command = [word for word in toolchain.compiler() if not word.startswith("-")]

@@ -129,6 +129,16 @@ def second_names(prototypes: Iterable[Prototype]) -> str:
     )
 
 
+def unmodelled(names: Iterable[str]) -> str:
+    """Functions that ignore their arguments, under names that cannot clash with a header's declaration."""
+    return "".join(
+        f'extern "C" UNCANN_EXPORT int uncann_{name}() __asm__("{name}");\n'
+        f'int uncann_{name}() {{\n    static uncann::Entry entry = {{"aclError {name}()", nullptr}};\n'
+        "    return uncann::forward<int>(entry, ACL_ERROR_INTERNAL_ERROR, UNCANN_CALLER);\n}\n"
+        for name in names
+    )
+
+
 def host_headers() -> dict[str, str]:
     """By path under include/. They find each other by relative paths, whichever folder a build searches."""
     functions, definitions, includes = interface.functions(), _definitions(), dict(_INCLUDES)

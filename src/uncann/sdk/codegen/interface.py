@@ -21,6 +21,9 @@ int64_t aclGetTensorDescDim(const aclTensorDesc *desc, size_t index);
 aclError aclGetTensorDescDimV2(const aclTensorDesc *desc, size_t index, out int64_t *dimSize);
 void aclSetTensorDescName(aclTensorDesc *desc, const char *name);
 const char *aclGetTensorDescName(aclTensorDesc *desc);
+aclError aclSetTensorFormat(aclTensorDesc *desc, aclFormat format);
+aclError aclSetTensorShape(aclTensorDesc *desc, int numDims, const int64_t dims[numDims]);
+aclError aclSetTensorPlaceMent(aclTensorDesc *desc, aclMemType memType);
 aclDataBuffer *aclCreateDataBuffer(void *data, size_t size);
 aclError aclUpdateDataBuffer(aclDataBuffer *dataBuffer, void *data, size_t size);
 aclError aclDestroyDataBuffer(const aclDataBuffer *dataBuffer);
@@ -41,6 +44,13 @@ aclError aclrtGetDeviceCount(out uint32_t *count);
 aclError aclrtSetDevice(int32_t deviceId);
 aclError aclrtGetDevice(out int32_t *deviceId);
 aclError aclrtResetDevice(int32_t deviceId);
+aclError aclGetDeviceCapability(uint32_t deviceId, aclDeviceInfo deviceInfo, out int64_t *value);
+aclError aclrtDeviceGetBareTgid(out int32_t *pid);
+aclError aclrtSetDeviceSatMode(aclrtFloatOverflowMode mode);
+aclError aclrtSetSysParamOpt(aclSysParamOpt opt, int64_t value);
+aclError aclrtCtxSetSysParamOpt(aclSysParamOpt opt, int64_t value);
+aclError aclrtGetSysParamOpt(aclSysParamOpt opt, out int64_t *value);
+aclError aclrtSetOpExecuteTimeOut(uint32_t timeout);
 aclError aclrtSynchronizeDevice();
 aclError aclrtSynchronizeDeviceWithTimeout(int32_t timeout);
 aclError aclrtDeviceCanAccessPeer(out int32_t *canAccessPeer, int32_t deviceId, int32_t peerDeviceId);
@@ -128,12 +138,17 @@ aclError aclopSetAttrFloat(aclopAttr *attr, const char *attrName, float attrValu
 aclError aclopSetAttrString(aclopAttr *attr, const char *attrName, const char *attrValue);
 aclError aclopSetAttrListInt(aclopAttr *attr, const char *attrName, int numValues, const int64_t values[numValues]);
 aclError aclopSetAttrListFloat(aclopAttr *attr, const char *attrName, int numValues, const float values[numValues]);
+aclError aclopSetAttrDataType(aclopAttr *attr, const char *attrName, aclDataType attrValue);
+aclError aclopSetAttrListBool(aclopAttr *attr, const char *attrName, int numValues, const uint8_t values[numValues]);
+aclError aclopSetAttrListListInt(aclopAttr *attr, const char *attrName, int numLists, const int numValues[numLists],
+                                 const int64_t *const values[numLists]);
 aclError aclopSetModelDir(const char *modelDir);
 aclError aclopExecuteV2(const char *opType, int numInputs, aclTensorDesc **inputDesc, aclDataBuffer **inputs,
     int numOutputs, aclTensorDesc **outputDesc, aclDataBuffer **outputs, aclopAttr *attr, aclrtStream stream);
 """
 
 _COMPILER = """
+aclError aclSetCompileopt(aclCompileOpt opt, const char *value);
 aclError aclopCompileAndExecute(const char *opType, int numInputs, const aclTensorDesc *const *inputDesc,
     const aclDataBuffer *const *inputs, int numOutputs, const aclTensorDesc *const *outputDesc,
     aclDataBuffer *const *outputs, const aclopAttr *attr, aclopEngineType engineType, aclopCompileType compileFlag,

@@ -1,0 +1,76 @@
+"""What a framework sets and asks as it starts. A choice that would change a card's results is refused."""
+
+import os
+
+from uncann.acl import devices
+from uncann.acl.calls import Misuse, entry_point, member, null_and_status
+from uncann.acl.constants import aclCompileOpt, aclDeviceInfo, aclrtFloatOverflowMode, aclSysParamOpt
+from uncann.base.errors import UncannError
+from uncann.base.pipes import cube_cores
+from uncann.base.socs import Family
+from uncann.base.status import ACL_ERROR_API_NOT_SUPPORT, ACL_SUCCESS
+from uncann.diagnostics import settings
+from uncann.diagnostics.findings import Rule
+
+_L2_MIB = {Family.FIRST_910: 32, Family.INFERENCE_310P: 16, Family.EDGE_310B: 4, Family.ASCEND_950: 128}
+_parameters = dict.fromkeys(aclSysParamOpt, 0)
+
+
+@entry_point()
+def aclrtSetDeviceSatMode(mode: int) -> int:
+    """Overflow gives infinity here."""
+    if member("mode", mode, aclrtFloatOverflowMode) is not aclrtFloatOverflowMode.ACL_RT_OVERFLOW_MODE_INFNAN:
+        message = "saturation is not modelled; allowed: ACL_RT_OVERFLOW_MODE_INFNAN"
+        raise Misuse(Rule.UNSUPPORTED, message, ACL_ERROR_API_NOT_SUPPORT)
+    return ACL_SUCCESS
+
+
+@entry_point()
+def aclrtSetSysParamOpt(opt: int, value: int) -> int:
+    """The value is kept for aclrtGetSysParamOpt. Results here are deterministic, and checked, whatever it is."""
+    _parameters[member("opt", opt, aclSysParamOpt)] = value
+    return ACL_SUCCESS
+
+
+@entry_point()
+def aclrtCtxSetSysParamOpt(opt: int, value: int) -> int:
+    """As aclrtSetSysParamOpt, for the current context, where nothing reads it."""
+    devices.current_context()
+    member("opt", opt, aclSysParamOpt)
+    return ACL_SUCCESS
+
+
+@entry_point(null_and_status)
+def aclrtGetSysParamOpt(opt: int) -> tuple[int | None, int]:
+    return _parameters[member("opt", opt, aclSysParamOpt)], ACL_SUCCESS
+
+
+@entry_point()
+def aclrtSetOpExecuteTimeOut(timeout: int) -> int:
+    """The limit is for a card's speed, so it never ends an operator here."""
+    return ACL_SUCCESS
+
+
+@entry_point()
+def aclSetCompileopt(opt: int, value: str | None) -> int:
+    """The options are for aclopCompileAndExecute, which is refused."""
+    member("opt", opt, aclCompileOpt)
+    if value is None:
+        raise UncannError("'value' is null; allowed: a text")
+    return ACL_SUCCESS
+
+
+@entry_point(null_and_status)
+def aclGetDeviceCapability(deviceId: int, deviceInfo: int) -> tuple[int | None, int]:
+    devices.checked("deviceId", deviceId)
+    chip = settings.current().chip
+    return {
+        aclDeviceInfo.ACL_DEVICE_INFO_AI_CORE_NUM: cube_cores(chip),
+        aclDeviceInfo.ACL_DEVICE_INFO_VECTOR_CORE_NUM: chip.cores,
+        aclDeviceInfo.ACL_DEVICE_INFO_L2_SIZE: _L2_MIB.get(chip.family, 192) << 20,
+    }[member("deviceInfo", deviceInfo, aclDeviceInfo)], ACL_SUCCESS
+
+
+@entry_point()
+def aclrtDeviceGetBareTgid() -> tuple[int, int]:
+    return os.getpid(), ACL_SUCCESS
