@@ -53,7 +53,11 @@ def _gather(steps: Steps, table: Operand, axis: int, index: Operand, out: Operan
     key = _along(table, axis, index.name, from_the_end=from_the_end)
 
     def take(source: Array, indices: Array, result: Array) -> None:
-        result[...] = source[key(indices)]
+        places = key(indices)
+        if source.flags.carray:  # `take` needs no temporary, but would copy the whole of any other table
+            np.take(source, indices, axis, result, "wrap")
+        else:
+            result[...] = source[places]
 
     picked = Part(as_bits(table), lambda indices: _flags(table.shape, key(indices)), [index])
     steps.call(take, [picked, index], [as_bits(out)])
