@@ -4,7 +4,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from uncann import ascendc as asc
-from uncann.aicore import blas
+from uncann.backends.cpu import blas
 
 
 def threads():

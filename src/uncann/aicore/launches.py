@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from uncann.aicore import _core, blas, messages, tables
+from uncann.aicore import _core, messages, tables
 from uncann.aicore.allocations import Allocation
 from uncann.aicore.blocks import Block
 from uncann.aicore.findings import Stop
@@ -17,6 +17,7 @@ from uncann.aicore.sides import check_sides
 from uncann.aicore.state import LaunchState, Observer
 from uncann.aicore.timeline import Timeline
 from uncann.aicore.writes import Write, writes_of
+from uncann.backends.cpu import blas
 from uncann.base.errors import UncannError, UncannValueError
 from uncann.diagnostics.findings import Finding, Severity, Site
 from uncann.diagnostics.settings import Settings, current

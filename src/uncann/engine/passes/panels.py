@@ -1,5 +1,6 @@
 """A matrix product through NumPy's BLAS. What that cannot read or write as it is goes through panels, by our loops."""
 
+import contextlib
 import ctypes
 import itertools
 import math
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uncann.backends._launcher import Launch, address_of, empty
+from uncann.backends.cpu import blas
 from uncann.base.sizes import align_up
 from uncann.engine.layout import broadcast_shape, dense_strides
 from uncann.engine.loops import Loop
@@ -21,6 +23,8 @@ PANEL = 1 << 20  # elements. BLAS packs each panel again, which only long sides 
 _SMALL_PANEL = 1 << 17  # which holds a batch of small matrices, and stays in the second cache
 _DEEPEST = 4096
 _LINE = 64
+# Multiplications in one matrix product. Below these BLAS takes one thread itself, and above them more threads pay.
+_ON_ONE_THREAD = range(1 << 13, 1 << 25)
 
 
 class _Matrices(NamedTuple):
@@ -60,6 +64,7 @@ class Panels:
         self._blocks = {shape: [self._matrices(at, shape) for at in range(3)] for shape in shapes}
         sizes = (align_up(max(each[at].size for each in self._blocks.values()), _LINE) for at in range(3))
         self._offsets = [0, *itertools.accumulate(sizes)]
+        self._is_small = math.prod(max(self._blocks)[self._down :]) in _ON_ONE_THREAD
         self._in_place: list[tuple[Callable[[int], NDArray[Any]], int]] = []
         if not any(self._converts):
             pairs = zip(self._blocks[product.shape], self._groups, strict=True)
@@ -111,7 +116,8 @@ class Panels:
             if self._in_place:
                 np.matmul(*[array_at(addresses[at]) for array_at, at in self._in_place])
             else:
-                self._run_blocks(addresses)
+                with blas.one_thread() if self._is_small else contextlib.nullcontext():
+                    self._run_blocks(addresses)
 
     def _run_blocks(self, addresses: Sequence[int]) -> None:
         scratch = empty(np.dtype(np.uint8), (self._offsets[-1] + _LINE,), (1,))
