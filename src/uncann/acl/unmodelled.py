@@ -9,6 +9,7 @@ from uncann.diagnostics.findings import Rule
 _BY_SUBJECT = {
     "the profiler": """MsprofGetHashId MsprofRegisterCallback MsprofReportAdditionalInfo MsprofReportApi
         MsprofReportCompactInfo MsprofSysCycleTime""",
+    "a description's constant value or range of shapes": "aclSetTensorConst aclSetTensorShapeRange",
     "dumping": "aclmdlInitDump aclmdlSetDump aclmdlFinalizeDump",
     "sharing device memory between processes": """aclrtMemExportToShareableHandle aclrtMemImportFromShareableHandle
         aclrtMemSetPidToShareableHandle""",

@@ -23,7 +23,7 @@ from uncann.base.errors import UncannError
 from uncann.base.files import PACKAGE_FOLDER, checksum
 from uncann.base.text import c_string
 from uncann.sdk.build import toolchain
-from uncann.sdk.codegen import interpreter
+from uncann.sdk.codegen import interpreter, shadows
 
 _SDK = Path(PACKAGE_FOLDER, "sdk")
 _LIBRARY = "libuncann.so"
@@ -81,7 +81,7 @@ class Installation:
     @property
     def search_paths(self) -> dict[str, list[str]]:
         """Folders that go in front of what the variables hold."""
-        return {
+        paths = {
             "LD_LIBRARY_PATH": [str(self.vendor / "op_api" / "lib"), str(self.lib)],
             # For a build that looks for its operator's package in a folder that msopgen would have made.
             "CPATH": [str(self.vendor / "op_api" / "include")],
@@ -89,6 +89,10 @@ class Installation:
             "CMAKE_PREFIX_PATH": [str(self.root / "cmake")],
             "PATH": [str(self.root / "bin")],
         }
+        if wheel := shadows.wheel_folders():
+            paths["CPATH"].append(str(self.root / shadows.ORDINARY))
+            paths["C_INCLUDE_PATH"] = paths["CPLUS_INCLUDE_PATH"] = [str(self.root / shadows.SYSTEM), *wheel]
+        return paths
 
     def exports(self) -> str:
         """For a POSIX shell. Running it twice changes nothing more."""
@@ -131,7 +135,7 @@ def _base() -> Path:
 
 
 def _version() -> str:
-    facts = [sys.version, *interpreter.package_folders()]
+    facts = [sys.version, *interpreter.package_folders(), *shadows.wheel_folders()]
     for folder, subfolders, names in os.walk(PACKAGE_FOLDER):
         subfolders[:] = sorted(set(subfolders) - {"__pycache__"})
         for name in sorted(names):

@@ -77,6 +77,7 @@ def _definitions() -> dict[str, list[str]]:
             *_opaque("aclTensorDesc aclDataBuffer aclopAttr aclrtBinaryLoadOptions aclrtLaunchKernelCfg"),
             *map(_enumeration, constants.ENUMERATIONS),
             *(_struct(name, each.declared) for name, each in constants.STRUCTS.items()),
+            '#include "../uncann/named_types.h"',
             _LOGGING,
             "float aclFloat16ToFloat(aclFloat16 value);",
             "aclFloat16 aclFloatToFloat16(float value);",

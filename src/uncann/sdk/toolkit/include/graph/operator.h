@@ -157,6 +157,8 @@ private:
     }
 };
 
+using OperatorPtr = std::shared_ptr<Operator>;
+
 }  // namespace ge
 
 #endif
