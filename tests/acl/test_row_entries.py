@@ -253,6 +253,14 @@ def test_views_and_an_output_that_is_an_input(card, findings):
     assert findings.taken() == []
 
 
+def test_the_norm_is_written_after_the_sum(card, findings):
+    both = card.tensor(plane := as_array(PLANE.T.contiguous(), np.float32))
+    card.launch("AddRmsNorm", both, plane, np.float32(CHANNELS), 0.25, both, np.zeros(6, np.float32), both)
+    assert acl.aclrtSynchronizeStream(card.stream) == 0
+    np.testing.assert_allclose(card.download(card.addresses[both], plane), by_rms(2 * PLANE.T, CHANNELS)[0], 2e-6)
+    assert findings.taken() == ["aliasing warning"]
+
+
 def test_an_output_that_is_not_asked_for_stays_unwritten(card, findings):
     address = acl.aclrtMalloc(24, acl.ACL_MEM_MALLOC_HUGE_FIRST)[0]
     fresh = acl.aclCreateTensor((6,), 0, None, 0, acl.ACL_FORMAT_ND, (6,), address)

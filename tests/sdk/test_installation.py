@@ -43,6 +43,7 @@ def test_the_headers_define_only_prefixed_names():
         own = re.sub(
             r"\b(__(asm__|attribute__|has_include|builtin_\w+)|return)\b", "", text
         )  # these are the compiler's
+        own = re.sub(r"(typedef struct \w+) \{[^}]*\}", r"\1", own)  # a member's name is its struct's own
         names = re.findall(r"#define (\w+)|(\w+) = -?\d|(\w+)\(|(\w+);", own)
         assert [name for name in map("".join, names) if not name.upper().startswith(("ACL", "UNCANN_"))] == []
 

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from tests.sdk.conftest import ROOT
 from tests.sdk.test_programs import PROGRAMS, scenarios
 
 SOURCE = PROGRAMS / "runtime.cpp"
@@ -35,3 +36,18 @@ def test_npu_smi(toolkit):
     assert re.search(r"Total Count +: 8\n", toolkit.run("npu-smi", "info", "-l")[1])
     status, output, errors = toolkit.run("npu-smi", "info", "-t", "temp")
     assert (status, output, "`npu-smi info -t temp` is not modelled" in errors) == (2, "", True)
+
+
+def test_a_projects_operator_is_captured(uncann, tmp_path):
+    example = ROOT / "examples/cpp/operator_project"
+    captured = """aclmdlRI model;
+    DeviceTensor<char> space(ACL_INT8, {1}, std::vector<char>(workspace_size + 1));
+    CHECK(aclmdlRICaptureBegin(card.stream, ACL_MODEL_RI_CAPTURE_MODE_GLOBAL));
+    CHECK(aclnnSquaredError(space.data, workspace_size, executor, card.stream));
+    CHECK(aclmdlRICaptureEnd(card.stream, &model));
+    error.print();
+    CHECK(aclmdlRIExecute(model, -1) || aclmdlRIDestroy(model));"""
+    source = re.sub(r"card\.run.*", captured, (example / "main.cpp").read_text())
+    (tmp_path / "main.cpp").write_text(source)
+    status, output, errors = uncann("run", "--op", example, "-I", example, "main.cpp")
+    assert (status, output.split()) == (0, ["0"] * 5 + ["0.5", "2", "4.5", "0", "50"]), errors

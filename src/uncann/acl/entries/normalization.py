@@ -237,7 +237,9 @@ def gemma_rms_norm(steps: Steps, x: Operand, gamma: Operand, eps: float, *outs: 
 )
 def add_rms_norm(steps: Steps, x1: Operand, x2: Operand, gamma: Operand, eps: float, *outs: Operand) -> None:
     """`aclnnRmsNorm` of `x1 + x2`, which `xOut` gets."""
-    _by_rms(steps, lambda a, b, gamma, eps: (*_with_rms(a + b, gamma, eps), a + b), [x1, x2], gamma, eps, outs)
+    _require_shapes(x1.shape, x2, outs[2])
+    steps.compute(lambda a, b: a + b, [x1, x2], outs[2:])  # first, since ggml may give `yOut` the same address
+    _by_rms(steps, lambda a, b, gamma, eps: _with_rms(a + b, gamma, eps), [x1, x2], gamma, eps, outs[:2])
 
 
 @entry(_fused("RmsNormGrad(dy, x, rstd, gamma, const_out dxOut, const_out dgammaOut)"))
