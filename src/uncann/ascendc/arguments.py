@@ -48,6 +48,10 @@ class Placed:
             self.library.note_write(self._array)
 
 
+def as_input(name: str, array: Any) -> Placed:
+    return array if isinstance(array, Placed) else Placed(name, array, Use.INPUT)
+
+
 def place_all(arguments: Iterable[tuple[str, Any]]) -> list[Any]:
     """A raw launch's arguments, from their names and values, with the arrays `Placed`."""
     views: dict[object, Placed] = {}

@@ -10,7 +10,7 @@ import numpy as np
 from uncann.aicore.allocations import Use
 from uncann.aicore.launches import KernelError, Report
 from uncann.aicore.taint import POISON
-from uncann.ascendc.arguments import Placed
+from uncann.ascendc.arguments import Placed, as_input
 from uncann.ascendc.compiled_operators import CompiledOperator, Replays
 from uncann.ascendc.kernels import Kernel
 from uncann.base import dtypes
@@ -66,7 +66,7 @@ def same_shape(*shapes: Shape, **attributes: Any) -> Shape:
     """Shape inference for inputs that must all have the output's shape."""
     if not shapes:
         raise UncannValueError("it has no inputs to take a shape from; give it an infer_shape")
-    if len(set(shapes)) > 1:
+    if any(len(each) != len(shapes[0]) or each != shapes[0] for each in shapes):  # symbolic lengths have no hash
         raise UncannValueError(f"the inputs have the shapes {', '.join(map(str, shapes))}; they must be equal")
     return shapes[0]
 
@@ -76,6 +76,20 @@ def broadcast_shape(*shapes: Shape, **attributes: Any) -> Shape:
     return layout.broadcast_shape(
         [Operand(f"input {at}", dtypes.BOOL, each, (), 0, None) for at, each in enumerate(shapes)]
     )
+
+
+def output_shapes(inferred: Any, count: int) -> list[Shape]:
+    """What an `infer_shape` returned, as a shape for each output."""
+    if not isinstance(inferred, Sequence | np.ndarray):
+        raise UncannTypeError(f"infer_shape returned {inferred!r}; allowed: a shape, or a list of shapes")
+    shapes = [inferred] * count if all(hasattr(each, "__index__") for each in inferred) else inferred
+    if len(shapes) != count:
+        raise UncannValueError(f"infer_shape returned {len(shapes)} shapes for {count} outputs")
+    return list(map(tuple, shapes))
+
+
+def whole_lengths(shapes: Sequence[Shape]) -> tuple[Shape, ...]:
+    return tuple(tuple(integer("an output's length", length) for length in shape) for shape in shapes)
 
 
 def library_for(inputs: Sequence[Placed]) -> Library:
@@ -256,23 +270,18 @@ class Operator:
 
     def _check(self, arrays: Sequence[Any], attributes: Mapping[str, Any]) -> tuple[list[Placed], TilingContext]:
         self._check_names(arrays, attributes)
-        inputs = [Placed(name, array, Use.INPUT) for name, array in zip(self.inputs, arrays, strict=True)]
+        inputs = list(map(as_input, self.inputs, arrays))
         given = tuple(each.operand.dtype for each in inputs)
-        combination = next((each for each in self.dtypes if tuple(each[: len(given)]) == given), None)
+        made = self.output_dtypes(given)
+        attributes, shapes = {**self.attributes, **attributes}, tuple(each.operand.shape for each in inputs)
+        inferred = whole_lengths(output_shapes(self.infer_shape(*shapes, **attributes), len(self.outputs)))
+        return inputs, TilingContext(settings.current().chip, shapes, given, inferred, made, attributes)
+
+    def output_dtypes(self, given: Sequence[DType]) -> tuple[DType, ...]:
+        """For inputs of these dtypes."""
+        combination = next((each for each in self.dtypes if tuple(each[: len(given)]) == tuple(given)), None)
         if combination is None:
             seen = ", ".join(f"{name!r} is {dtype}" for name, dtype in zip(self.inputs, given, strict=True))
             allowed = ", ".join(f"({dtypes.listed(each[: len(given)])})" for each in self.dtypes)
             raise UncannTypeError(f"{seen}; allowed: {allowed}")
-
-        attributes, shapes = {**self.attributes, **attributes}, tuple(each.operand.shape for each in inputs)
-        inferred = self.infer_shape(*shapes, **attributes)
-        if not isinstance(inferred, Sequence | np.ndarray):
-            raise UncannTypeError(f"infer_shape returned {inferred!r}; allowed: a shape, or a list of shapes")
-        is_one_shape = all(hasattr(each, "__index__") for each in inferred)
-        output_shapes = [inferred] * len(self.outputs) if is_one_shape else inferred
-        if len(output_shapes) != len(self.outputs):
-            raise UncannValueError(f"infer_shape returned {len(output_shapes)} shapes for {len(self.outputs)} outputs")
-        checked = tuple(tuple(integer("an output's length", length) for length in shape) for shape in output_shapes)
-        return inputs, TilingContext(
-            settings.current().chip, shapes, given, checked, tuple(combination[len(given) :]), attributes
-        )
+        return tuple(combination[len(given) :])

@@ -205,7 +205,7 @@ def _check(name: str, tensor: Any) -> DType:
     if is_recording():
         raise UncannTypeError(
             f"{name!r} is a tensor that PyTorch is tracing, and the graph would miss this call; make a plan before "
-            "tracing, and call a kernel from a torch.library.custom_op"
+            "tracing, and call a kernel through uncann.sdk.torch_operator"
         )
     if tensor.is_meta:
         raise UncannValueError(f"{name!r} is on the device meta, and plans and kernels need memory")

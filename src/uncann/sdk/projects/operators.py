@@ -11,7 +11,7 @@ import numpy as np
 
 from uncann.aicore.allocations import Use
 from uncann.aicore.launches import KernelError
-from uncann.ascendc.arguments import Placed
+from uncann.ascendc.arguments import Placed, as_input
 from uncann.ascendc.operators import Operator, Outcome, Tiling, library_for
 from uncann.base.dtypes import DType
 from uncann.base.errors import UncannError, UncannTypeError, UncannValueError
@@ -117,11 +117,11 @@ class ProjectOperator(Operator):
             for parameter, members in zip(definition.inputs, placed, strict=True)
         ]
         request = Request(definition, self.chip, inputs, [], self.checked_attributes(attributes))
-        request = self._with_outputs(request, shapes)
+        request = self.with_outputs(request, shapes)
 
         library, given_inputs = (
             library_for([each for members in placed for each in members]),
-            [[Given(_elements(each)) for each in members] for members in placed],
+            [list(map(_given, members)) for members in placed],
         )
         memories, given_outputs = [], []
         for parameter, ((dtype, shape, _),) in zip(definition.outputs, request.outputs, strict=True):
@@ -129,7 +129,7 @@ class ProjectOperator(Operator):
             elements = _elements(Placed(parameter.name, memories[-1], Use.OUTPUT))
             source = definition.source_of(parameter)
             elements[...] = 0 if source is None else given_inputs[source][0].elements
-            given_outputs.append([Given(elements, source is None)])
+            given_outputs.append([Given(elements, source is None or given_inputs[source][0].unwritten)])
             if source is not None:
                 given_inputs[source] = given_outputs[-1]
 
@@ -156,7 +156,7 @@ class ProjectOperator(Operator):
             )
         return Outcome(finished(), report, tiling)
 
-    def _with_outputs(self, request: Request, shapes: Sequence[Shape]) -> Request:
+    def with_outputs(self, request: Request, shapes: Sequence[Shape]) -> Request:
         self.check_callable(has_shapes=len(shapes) == len(self.outputs))
         definition, count = self.definition, len(request.inputs)
         candidates = [combination[count:] for combination in matching(definition, request.inputs)]
@@ -190,11 +190,16 @@ def _members(parameter: Parameter, given: Any) -> list[Placed]:
     if parameter.is_list and not isinstance(given, list | tuple):
         raise UncannTypeError(f"{parameter.name!r} is of type {type(given).__name__}; allowed: a list of arrays")
     arrays = given if parameter.is_list else [] if given is None and parameter.is_optional else [given]
-    return [Placed(parameter.name, each, Use.INPUT) for each in arrays]
+    return [as_input(parameter.name, each) for each in arrays]
 
 
 def _elements(placed: Placed) -> Elements:
     return placed.allocation.raw.view(f"u{placed.operand.dtype.size}").reshape(placed.operand.shape)
+
+
+def _given(placed: Placed) -> Given:
+    unwritten = placed.allocation.unwritten
+    return Given(_elements(placed), not placed.allocation.is_initialised if unwritten is None else unwritten)
 
 
 def _described(parameter: Parameter, placed: Placed) -> Described:
