@@ -5,7 +5,6 @@
 Sigmoid is a Python kernel whose backward is another one. SquaredError is a C++ project, whose backward is a function.
 """
 
-import dataclasses
 from pathlib import Path
 
 import torch

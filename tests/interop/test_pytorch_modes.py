@@ -10,6 +10,7 @@ import pytest
 import uncann as uc
 from examples.kernels.sigmoid import sigmoid as custom_sigmoid
 from tests.ascendc.test_compiling import double
+from uncann.sdk import torch_operator
 
 torch = pytest.importorskip("torch")
 from torch import func  # noqa: E402
@@ -254,9 +255,28 @@ def wrapped_sigmoid(x: torch.Tensor) -> torch.Tensor:
 wrapped_sigmoid.register_fake(torch.empty_like)
 
 
+registered_sigmoid = torch_operator(custom_sigmoid, "uncann_tests::registered")
+
+
 @pytest.mark.parametrize("mode", TRACERS)
 def test_a_kernel_inside_a_custom_op_can_be_traced(mode):
     same(MODES[mode](lambda x, y: wrapped_sigmoid(x) * y), MODES[mode](lambda x, y: x.sigmoid() * y), mode)
+
+
+@pytest.mark.parametrize("mode", [*TRACERS, *ONLOOKERS])
+def test_an_operator_in_torch_ops(mode):
+    same(MODES[mode](lambda x, y: registered_sigmoid(x) * y), MODES[mode](lambda x, y: x.sigmoid() * y), mode)
+
+
+@pytest.mark.parametrize("mode", ["dual", "jvp"])
+def test_an_operator_in_torch_ops_drops_no_tangent(mode):
+    with pytest.raises(uc.UncannError, match="has no forward-mode derivative"):
+        MODES[mode](lambda x, y: registered_sigmoid(x) * y)
+    same(
+        MODES[mode](lambda x, y: registered_sigmoid(x.detach()) * y),
+        MODES[mode](lambda x, y: x.detach().sigmoid() * y),
+        mode,
+    )
 
 
 @pytest.mark.parametrize("mode", ["make_fx", "make_fx before dispatch"])

@@ -65,7 +65,9 @@ def count_up(x, y, workspace, length):
 def counting(infer_shape, **changes):
     """An operator that fills whatever shape it infers."""
     tiling = lambda context: asc.Tiling(1, math.prod(context.output_shapes[0]))  # noqa: E731
-    return dataclasses.replace(sigmoid, name="Count", kernel=count_up, tiling=tiling, infer_shape=infer_shape, **changes)
+    return dataclasses.replace(
+        sigmoid, name="Count", kernel=count_up, tiling=tiling, infer_shape=infer_shape, **changes
+    )
 
 
 def test_the_example_trains_as_pytorchs_own_operators_do(squared_error):
@@ -149,9 +151,11 @@ def test_a_project_can_be_given_inference():
     assert flat(*[torch.ones(2, 3, device="meta")] * 2).shape == (6,)
     with pytest.raises(UncannError, match=r"infer_shape gives 'error' the shape \(6,\), and the project \(2, 3\)"):
         flat(torch.ones(2, 3), torch.ones(2, 3))
-    operator = load_operator(PROJECTS / "NOINFER")
+    operator = load_operator(PROJECTS / "neg", "Neg")
     with pytest.raises(UncannError, match="has no InferShape; pass torch_operator an infer_shape"):
         torch_operator(operator)
+    neg, x = torch_operator(operator, infer_shape=lambda x: x), randn(8)
+    same(compiled(lambda x: neg(x), dynamic=True)[0](x), operator.run_with([x], {}, [(8,)]).outputs[0])
 
 
 def test_lists_options_values_and_an_output_in_place():
@@ -171,7 +175,10 @@ def test_lists_options_values_and_an_output_in_place():
 
 def test_numbers_for_the_host_and_a_shape_from_the_kernel():
     census = torch_operator(load_operator(CENSUS, "Census"))
-    assert schema_of(census) == "census(Tensor x, Scalar[]? steps=None, int[]? sizes=None, int habit=0, int later=9) -> Tensor"
+    assert (
+        schema_of(census)
+        == "census(Tensor x, Scalar[]? steps=None, int[]? sizes=None, int habit=0, int later=9) -> Tensor"
+    )
     x = torch.zeros(4, 8, dtype=torch.int32)
     same(census(x, [4, 5], [6]), load_operator(CENSUS, "Census")(x, ints(4, 5), torch.tensor([6])))
     with pytest.raises(UncannError, match=r"'steps' is \[0.5\]; allowed: values of int32"):
@@ -186,7 +193,9 @@ def test_numbers_for_the_host_and_a_shape_from_the_kernel():
 
 def test_attributes():
     close = torch_operator(isclose)
-    assert re.fullmatch(r"is_close\(Tensor x1, Tensor x2, float rtol=1.*, float atol=1.*, bool equal_nan=False.*", schema_of(close))
+    assert re.fullmatch(
+        r"is_close\(Tensor x1, Tensor x2, float rtol=1.*, float atol=1.*, bool equal_nan=False.*", schema_of(close)
+    )
     x = torch.tensor([1, math.nan], dtype=torch.bfloat16)
     assert [close(x, x + 1, **each).tolist() for each in ({}, {"atol": 2}, {"equal_nan": True})] == [
         [False, False],
@@ -243,7 +252,7 @@ def test_registering_again():
     with pytest.raises(RuntimeError, match=r"torch\.ops\.tests\.again has no backward"):
         first(x).sum().backward()
     torch_operator(counting(lambda x, length: (length,), attributes={"length": 1}), "tests::again")
-    assert (torch.ops.tests.again(x, 4).shape, function(x).shape) == ((4,), (1,))
+    assert (torch.ops.tests.again(x, 4).shape, first(x, 2).shape, function(x).shape) == ((4,), (2,), (1,))
 
 
 @asc.kernel
@@ -254,10 +263,9 @@ def overrun(x, y, workspace, length):
 @pytest.mark.parametrize("is_compiled", [False, True])
 def test_a_finding_names_both_lines(is_compiled):
     broken = torch_operator(dataclasses.replace(sigmoid, kernel=overrun), "tests::broken")
-    function = compiled(lambda x: broken(x))[0] if is_compiled else broken
+    function, line = lambda x: broken(x), inspect.currentframe().f_lineno
     with pytest.raises(asc.KernelError, match=rf"operator.py:{overrun.site.line + 2}: error") as raised:
-        line = inspect.currentframe().f_lineno + 1
-        function(torch.ones(1))
+        (compiled(function)[0] if is_compiled else function)(torch.ones(1))
     assert re.fullmatch(rf"in torch.ops.tests.broken, called at .*operator.py:{line}", raised.value.__notes__[-1])
 
 

@@ -16,8 +16,9 @@ from uncann.acl.ordering import Stream, Use
 from uncann.acl.written import lanes
 from uncann.aicore import allocations
 from uncann.ascendc.arguments import Placed
-from uncann.base.errors import UncannValueError
+from uncann.base.errors import UncannError, UncannValueError
 from uncann.base.status import ACL_ERROR_RT_FEATURE_NOT_SUPPORT
+from uncann.diagnostics import settings
 from uncann.diagnostics.findings import Site
 from uncann.engine.layout import is_dense
 from uncann.engine.operands import Operand
@@ -72,7 +73,10 @@ class Launch:
             uses = [_use(each, stream, writes) if each.size else None for each in views]
             ordering.run_all()
             calls.name, calls.place = self._name, self._caller
+            failures = (reporter := settings.current().reporter).failures
             ordering.submit(stream, None, used := [each for each in uses if each is not None])
+            if reporter.failures > failures:
+                raise UncannError(calls.aclGetRecentErrMsg())
             with access.opened(each.block for each in used):
                 yield uses
 

@@ -21,7 +21,7 @@ from uncann.sdk.pytorch.shapes import Attributes, Inference, Inputs, members_of
 
 _STAND_IN = 64  # for a length that depends on data
 _MOST_ELEMENTS = 2**31  # in a trial, since host code often counts in 32 bits
-_RUNS_GRAPHS = re.compile(r"^<eval_with_key>|/torch/(_dynamo/eval_frame|fx/|_inductor/|_functorch/_aot_autograd/)")
+_RUNS_GRAPHS = re.compile(r"^<eval_with_key>|/torch/(fx/|_inductor/|_functorch/_aot_autograd/)")
 _REMEDY = "pass torch_operator an infer_shape"
 
 
@@ -115,7 +115,9 @@ class Fake:
             context = torch.library.get_ctx()
         except RuntimeError:
             name = self._inference.operator.outputs[at]
-            raise UncannValueError(f"the kernel computes the shape of {name!r}, and meta tensors have no data") from None
+            raise UncannValueError(
+                f"the kernel computes the shape of {name!r}, and meta tensors have no data"
+            ) from None
         return [context.new_dynamic_size() for _ in range(rank)]
 
     def _form(self, inputs: Inputs, attributes: Attributes) -> Hashable:
@@ -135,7 +137,9 @@ class Fake:
             for at, own, result in zip(self._signature.returned, fit.formulas, results, strict=True):
                 traced, real = tuple(each.at(point) for each in own), tuple(result.shape)
                 differs = len(traced) != len(real) if self._signature.computed[at] else traced != real
-                if differs and any(_RUNS_GRAPHS.search(each.f_code.co_filename) for each, _ in traceback.walk_stack(None)):
+                if differs and any(
+                    _RUNS_GRAPHS.search(each.f_code.co_filename) for each, _ in traceback.walk_stack(None)
+                ):
                     raise UncannValueError(
                         f"{self._inference.operator.outputs[at]!r} has the shape {real}, and the formula that this "
                         f"graph was traced with gives {traced}; {_REMEDY}"

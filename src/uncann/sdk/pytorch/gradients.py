@@ -1,18 +1,36 @@
-"""A backward pass that is another operator, whose parameters are matched with the forward one's by name."""
+"""Derivatives: a backward pass that is another operator, and no forward mode."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from torch._library.autograd import make_autograd_impl
+
 from uncann.ascendc.operators import Operator
 from uncann.base.errors import UncannValueError
+from uncann.interop import duals
+from uncann.interop.kinds import is_tensor
 from uncann.sdk.pytorch.schemas import REQUIRED, Signature
+from uncann.sdk.pytorch.shapes import members_of
 
 _REMEDY = "rename them, or give 'backward' as a function"
 
 
+def refuse_tangents(handle: Any, title: str) -> None:
+    """A torch.library.custom_op would drop them in silence."""
+    differentiated = make_autograd_impl(handle._opoverload, handle)
+
+    def kernel(keys: Any, *arguments: Any) -> Any:
+        if any(is_tensor(each) and duals.is_dual(each) for value in arguments for each in members_of(value)):
+            raise UncannValueError(f"{title} is given a dual tensor, and has no forward-mode derivative; use detach()")
+        return differentiated(keys, *arguments)
+
+    for key in ("AutogradCPU", "AutogradPrivateUse1"):
+        handle._lib.impl(handle._name, kernel, key, with_keyset=True)
+
+
 class Backward:
-    """`setup_context` and `backward` are what torch.library.register_autograd takes."""
+    """Matches two operators' parameters by name. Its methods are what torch.library.register_autograd takes."""
 
     def __init__(self, forward: Operator, backward: Operator) -> None:
         self._name, self._backward_name = forward.name, backward.name

@@ -16,7 +16,7 @@ from uncann.sdk.projects import operators
 from uncann.sdk.projects.definitions import file_name_of
 from uncann.sdk.pytorch.calls import Call
 from uncann.sdk.pytorch.fakes import Fake
-from uncann.sdk.pytorch.gradients import Backward
+from uncann.sdk.pytorch.gradients import Backward, refuse_tangents
 from uncann.sdk.pytorch.schemas import Signature
 from uncann.sdk.pytorch.shapes import Inference
 
@@ -48,7 +48,7 @@ def register(
 def _register(
     operator: Operator, name: str, backward: Any, setup_context: Function | None, infer_shape: Function | None
 ) -> Any:
-    signature, title = Signature(operator), f"torch.ops.{name.replace('::', '.')}"
+    signature, title = Signature(operator), _title(name)
     for what, function in (("setup_context", setup_context), ("infer_shape", infer_shape)):
         if not (function is None or callable(function)):
             raise UncannTypeError(f"{what!r} is {function!r}; allowed: a function")
@@ -81,10 +81,18 @@ def _define(name: str, operator: Operator, signature: Signature, kernel: Functio
             handle = torch.library.custom_op(name, kernel, mutates_args=signature.written, schema=schema)
         except (RuntimeError, ValueError) as error:
             raise UncannValueError(f"PyTorch cannot define {name}{schema}: {error}") from None
+        refuse_tangents(handle, _title(name))
+        if earlier is not None:  # its definition is gone, and a call of that would use freed memory
+            vars(earlier.handle).update(vars(handle))
+            handle.__dict__ = vars(earlier.handle)
     if earlier is not None and "torch._dynamo" in sys.modules:
         torch.compiler.reset()  # its graphs have the earlier shapes and backward in them
     _registered[name] = _Registered(operator, schema, handle, _overload(name))
     return handle
+
+
+def _title(name: str) -> str:
+    return f"torch.ops.{name.replace('::', '.')}"
 
 
 def _overload(name: str) -> Any:
@@ -113,7 +121,9 @@ def _gradient(
     if (other := registered.operator if registered else _operator_for(backward)) is None:
         if backward is None and setup_context is not None:
             raise UncannTypeError("'setup_context' needs a 'backward'")
-        is_foreign = isinstance(backward, torch._ops.OperatorBase | torch._ops.OpOverloadPacket | torch.library.CustomOpDef)
+        is_foreign = isinstance(
+            backward, torch._ops.OperatorBase | torch._ops.OpOverloadPacket | torch.library.CustomOpDef
+        )
         if backward is not None and (is_foreign or not callable(backward)):
             raise UncannTypeError(
                 f"'backward' is {backward!r}; allowed: a function of ctx and the gradients, an Operator, a project's "

@@ -95,7 +95,9 @@ def _input(definition: Definition, at: int) -> Argument:
         raise UncannValueError(f"the host reads {parameter.name!r}, so it cannot be dynamic or an output too")
     if is_written and parameter.is_optional:
         raise UncannValueError(f"{parameter.name!r} is changed in place, so it cannot be optional")
-    return Argument(parameter.name, kind, None if parameter.is_optional else REQUIRED, parameter.is_optional, is_written)
+    return Argument(
+        parameter.name, kind, None if parameter.is_optional else REQUIRED, parameter.is_optional, is_written
+    )
 
 
 def _project_attribute(attribute: Attribute) -> Argument:

@@ -10,8 +10,8 @@ from uncann.base.dtypes import DType
 from uncann.base.errors import UncannTypeError
 from uncann.engine.operands import Shape
 from uncann.interop.arrays import to_numpy_dtype
-from uncann.interop.pytorch import FROM_TORCH
 from uncann.interop.library import unsupported_dtype
+from uncann.interop.pytorch import FROM_TORCH
 from uncann.sdk.projects.execution import matching
 from uncann.sdk.projects.host import Described, Request
 from uncann.sdk.projects.operators import ProjectOperator
