@@ -161,7 +161,8 @@ def test_a_project_can_be_given_inference():
 def test_lists_options_values_and_an_output_in_place():
     tally = torch_operator(PROJECTS / "tally")
     assert schema_of(tally) == (
-        "tally(Tensor[] parts, Tensor? bias, int[] weights, Tensor(a3!) calls, str label, int[] steps=[1, 2, 3]) -> Tensor"
+        "tally(Tensor[] parts, Tensor? bias, int[] weights, Tensor(a3!) calls, str label, "
+        "int[] steps=[1, 2, 3]) -> Tensor"
     )
     parts, calls = [ints(1), ints(2, 9, 3)[::2]], ints(0, 0)
     assert tally(parts, ints(100), [10, 20], calls[1:], "ab", [1]).tolist() == [106 + 30 + 2 + 1]
@@ -185,7 +186,7 @@ def test_numbers_for_the_host_and_a_shape_from_the_kernel():
         census(x, [0.5])
 
     positives = torch_operator(load_operator(CENSUS, "Positives"))
-    function, counter = compiled(lambda x: census(torch.cat([positives(x), x.new_ones(32)])).shape[0] + positives(x))
+    function, _ = compiled(lambda x: census(torch.cat([positives(x), x.new_ones(32)])).shape[0] + positives(x))
     assert [function(each).tolist() for each in (ints(5, 0, 6), ints(0, 0, 1))] == [[39, 40], [34]]
     with pytest.raises(UncannError, match="the kernel computes the shape of 'y', and meta tensors have no data"):
         positives(ints(1).to("meta"))

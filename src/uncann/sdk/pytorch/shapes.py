@@ -91,6 +91,7 @@ class Inference:
         return [each.dtype for each in self._of_project(inputs, attributes)]
 
     def _of_project(self, inputs: Inputs, attributes: Attributes) -> list[Described]:
-        assert isinstance(operator := self.operator, ProjectOperator)
+        operator = self.operator
+        assert isinstance(operator, ProjectOperator)
         request = Request(operator.definition, operator.chip, inputs, [], operator.checked_attributes(attributes))
         return [each for (each,) in operator.with_outputs(request, ()).outputs]
