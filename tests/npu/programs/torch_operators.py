@@ -30,22 +30,19 @@ half_written = torch.empty(16, device="npu")
 half_written[:8] = 0
 assert ours(half_written[:8]).tolist() == [0.5] * 8
 with pytest.raises(asc.KernelError, match=r"sigmoid.py:\d+: error: .*elements 8 to 15.*\[uninitialized\]") as raised:
-    line = inspect.currentframe().f_lineno + 1
     ours(half_written)
-assert raised.value.__notes__[-1].endswith(f"torch_operators.py:{line}")
+assert raised.value.__notes__[-1].endswith(f"torch_operators.py:{inspect.currentframe().f_lineno - 1}")
 
 side, given = torch.npu.Stream(), x.npu()
-for waits in (True, False):
-    torch.npu.synchronize()
-    with torch.npu.stream(side):
-        early = ours(given)
-    if waits:
-        torch.npu.current_stream().wait_stream(side)
-        torch.testing.assert_close(ours(early).cpu(), x.sigmoid().sigmoid())
-    else:
-        with pytest.raises(UncannError, match=r"reads 'x' while .* on another stream .*\[unsynchronized\]"):
-            ours(early)
 torch.npu.synchronize()
+with torch.npu.stream(side):
+    early = ours(given)
+with pytest.raises(UncannError, match=r"reads 'x' while .* on another stream .*\[unsynchronized\]"):
+    ours(early)
+with torch.npu.stream(side):
+    later = ours(given)
+torch.npu.current_stream().wait_stream(side)
+torch.testing.assert_close(ours(later).cpu(), x.sigmoid().sigmoid())
 
 tally = torch_operator("tests/sdk/projects/tally")
 parts, calls = torch.tensor([1, 2, 3], dtype=torch.int32).npu(), torch.zeros(2, dtype=torch.int32).npu()
