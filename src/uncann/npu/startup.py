@@ -27,6 +27,10 @@ def prepare() -> None:
 
 def start() -> None:
     """Called once, when torch_npu has opened its device and before its first operator."""
+    from uncann.npu import fallback  # it imports torch
+
+    fallback.install()
+    summaries.append(fallback.summary)
 
 
 def summary() -> list[str]:
