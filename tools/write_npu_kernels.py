@@ -32,7 +32,8 @@ class Library:
         address, index = self._section(".eh_frame_hdr")
         self.starts = address + np.frombuffer(index, "<i4", offset=12)[::2].astype(np.int64)
         self.exported = {
-            name: int(at, 16) for at, name in re.findall(r": (\w{16}) +\w+ FUNC +\w+ +\w+ +\d+ (\S+)", self._readelf("--dyn-syms"))
+            name: int(at, 16)
+            for at, name in re.findall(r": (\w{16}) +\w+ FUNC +\w+ +\w+ +\d+ (\S+)", self._readelf("--dyn-syms"))
         }
         self.names = {}
         for section in (".rodata", ".rodata.str1.1", ".rodata.str1.8"):
@@ -66,7 +67,10 @@ class Library:
 
     def _stubs(self) -> dict[int, int]:
         """The library calls its own exported functions through these."""
-        slots = {int(slot, 16): int(at, 16) for slot, at in re.findall(r"(\w{16}) +\w+ R_X86_64_JUMP_SLOT +(\w+)", self._readelf("-r"))}
+        slots = {
+            int(slot, 16): int(at, 16)
+            for slot, at in re.findall(r"(\w{16}) +\w+ R_X86_64_JUMP_SLOT +(\w+)", self._readelf("-r"))
+        }
         address, table = self._section(".plt")
         return {
             address + at: target

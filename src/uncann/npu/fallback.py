@@ -26,6 +26,7 @@ _libraries: dict[str, Any] = {}  # a registration lasts as long as its library
 
 
 def install() -> None:
+    formats.keep_to_aclnn()
     _libraries.update({name: torch.library.Library(name, "IMPL") for name in ("aten", "npu")})
     with warnings.catch_warnings(action="ignore"):  # that a kernel is overridden
         for name, missing in kernels.lacking().items():
@@ -64,7 +65,9 @@ def _replace(operator: Any) -> None:
     else:
         _register(operator, _DEVICE, functools.partial(_on_cpu, operator))
         if operator.has_kernel_for_dispatch_key(_AUTOGRAD):
-            _register(operator, _AUTOGRAD, torch.library.get_kernel(operator, "AutogradCPU").call_boxed, with_keyset=True)
+            _register(
+                operator, _AUTOGRAD, torch.library.get_kernel(operator, "AutogradCPU").call_boxed, with_keyset=True
+            )
 
 
 def _refuse(name: str, missing: list[str], /, *arguments: Any, **keywords: Any) -> None:
@@ -133,13 +136,15 @@ def _on_cpu(operator: Any, /, *arguments: Any, **keywords: Any) -> Any:
         name, handle = f"{operator._opname} (on the CPU)", stream.npu_stream
         on_host, results = _compute(operator, given, len(arguments), name, handle)
 
-        pairs = []
+        pairs = list[tuple[torch.Tensor, torch.Tensor]]()
         for out in (each.name for each in schema.arguments if each.is_out):
             pairs += zip(_tensors(given[out]), _tensors(on_host[out]), strict=True)
         for target, values in pairs:
             if target.shape != values.shape:
                 target.resize_(values.shape)
-        originals = {id(one): other for one, other in zip(*map(_tensors, ([*on_host.values()], [*given.values()])), strict=True)}
+        originals = {
+            id(one): other for one, other in zip(*map(_tensors, ([*on_host.values()], [*given.values()])), strict=True)
+        }
 
         def placed(values: torch.Tensor) -> torch.Tensor:
             if schema.is_mutable and id(values) in originals:

@@ -17,7 +17,6 @@ _DISPENSABLE = {
     *("AddmmWeightNz", "BatchMatMulWeightNz", "MatmulWeightNz"),  # for internal formats
     *("IndexFill", "InplaceIndexFill", "UpsampleNearest2dV2"),  # it takes an older one in their place
     *("FastLayerNorm", "GroupNormSwish"),  # only with TORCH_NPU_USE_COMPATIBLE_IMPL
-    *("DropoutGenMaskV2Tensor", "DropoutV3", "DropoutV3Grad", "DropoutV3Tensor"),  # in a capture, or on the 950
     *("Complex", "LessScalar"),  # for a copy of complex numbers, and for a CPU scalar on the left of >=
 }
 _ALWAYS = ("aten::resize_", "npu::npu_format_cast_")  # their graph operators are for internal formats

@@ -10,6 +10,8 @@ from torch.testing import assert_close
 
 from uncann.npu import fallback
 
+torch.npu.conv.allow_hf32 = False
+
 
 def ramp(*shape):
     return torch.randn(shape, generator=torch.Generator().manual_seed(sum(shape)))
@@ -53,7 +55,8 @@ def test_lists_optional_tensors_and_factories():
     assert_close(x.npu()[x.npu() > 0].cpu(), x[x > 0])
     assert_close(torch.linspace(0, 1, 5, device="npu"), torch.linspace(0, 1, 5).npu())
     with torch.device("npu"):
-        assert torch.eye(2).is_npu and torch.eye(2).tolist() == [[1, 0], [0, 1]]
+        assert torch.eye(2).is_npu
+        assert torch.eye(2).tolist() == [[1, 0], [0, 1]]
 
 
 def test_a_tensor_left_on_the_host_is_refused():
@@ -69,8 +72,10 @@ def test_seeds_repeat_and_leave_the_cpus_generator_alone():
     torch.manual_seed(3)
     on_host, state, first = torch.get_rng_state(), torch.npu.get_rng_state(), draw()
     assert torch.equal(on_host, torch.get_rng_state())
-    assert not torch.equal(first[0], first[1]) and abs(first[0].std() - 1) < 0.05
-    assert abs((first[2] == 0).float().mean() - 0.25) < 0.03 and first[2].max() == pytest.approx(4 / 3)
+    assert not torch.equal(first[0], first[1])
+    assert abs(first[0].std() - 1) < 0.05
+    assert abs((first[2] == 0).float().mean() - 0.25) < 0.03
+    assert first[2].max() == pytest.approx(4 / 3)
     torch.npu.set_rng_state(state)
     assert torch.equal(first, draw())
     torch.npu.manual_seed(4)
@@ -88,7 +93,8 @@ def test_dropouts_gradient_has_its_mask():
 def test_printing_and_comparing():
     x = ramp(2, 3)
     assert str(x.npu()) == str(x)[:-1] + ", device='npu:0')"
-    assert torch.allclose(x.npu(), x.npu() + 1e-9) and not torch.allclose(x.npu(), x.npu() + 1)
+    assert torch.allclose(x.npu(), x.npu() + 1e-9)
+    assert not torch.allclose(x.npu(), x.npu() + 1)
     with pytest.raises(AssertionError, match="Mismatched elements: 6 / 6"):
         assert_close(x.npu(), x.npu() + 1)
 
@@ -110,6 +116,7 @@ def test_autocast():
 @pytest.mark.parametrize("is_allowed", [True, False])
 def test_internal_formats_change_nothing(is_allowed):
     torch.npu.config.allow_internal_format = is_allowed
+    torch.npu.set_compile_mode(jit_compile=is_allowed)
     x = ramp(20, 20)
     weight = torch_npu.npu_format_cast(x.npu(), 29)
     assert torch_npu.get_npu_format(weight) == 2
@@ -152,5 +159,6 @@ def test_a_small_model_trains_to_the_same_loss():
     torch.manual_seed(0)
     model, tokens = Small(), torch.randint(11, (4, 6))
     found, wanted = losses(moved := copy.deepcopy(model).npu(), tokens.npu()), losses(model, tokens)
-    assert found == pytest.approx(wanted, rel=1e-4) and wanted[-1] < wanted[0] / 2
+    assert found == pytest.approx(wanted, rel=1e-4)
+    assert wanted[-1] < wanted[0] / 2
     assert_close(moved.mixer[1].running_var.cpu(), model.mixer[1].running_var, rtol=1e-3, atol=1e-4)
