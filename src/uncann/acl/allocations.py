@@ -43,6 +43,10 @@ class Block:
     freed_at: Place | None = None
     pending: dict[Any, Any] = field(default_factory=dict)  # the queued work that uses it; see ordering.py
     is_virtual: bool = False  # a part of a reservation; see virtual_memory.py
+    # A PyTorch storage. Programs copy such memory without having written it, and pass views of it to kernels.
+    is_tensor: bool = False
+    since: int = 0  # the latest work's number when it became another tensor's
+    left_by: str = ""  # the kernel that has written only a part of a tensor
 
     @property
     def is_on_card(self) -> bool:

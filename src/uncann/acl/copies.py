@@ -134,7 +134,10 @@ def _unwritten_source(sides: list[_Side]) -> Mask | None:
         return None
     if target is not None and target.block.is_on_card:
         return missing
-    unwritten.report_read(source, missing, "byte", Severity.WARNING)
+    if not source.block.is_tensor:
+        unwritten.report_read(source, missing, "byte", Severity.WARNING)
+    elif source.block.left_by:
+        unwritten.report_left(source, missing)
     return None
 
 
@@ -171,7 +174,9 @@ def _check_device_sides(sides: list[_Side], on_device: tuple[bool | None, ...], 
         if not devices.can_reach(source, target) and not devices.can_reach(target, source):
             message = f"'src' is on device {source}, and 'dst' on {target}; call aclrtDeviceEnablePeerAccess first"
             raise Misuse(Rule.OUT_OF_BOUNDS, message)
-    if queued and (names := [use.name for use, _ in found if use.start % _QUEUED_ALIGNMENT]):
+    if queued and (
+        names := [use.name for use, _ in found if use.start % _QUEUED_ALIGNMENT and not use.block.is_tensor]
+    ):
         message = f"{names[0]!r} is not on {_QUEUED_ALIGNMENT} bytes, as CANN up to 8.1 asks; align it"
         report(Rule.UNALIGNED, Severity.WARNING, f"{calls.name}: {message}")
 

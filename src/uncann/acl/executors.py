@@ -27,7 +27,7 @@ from uncann.diagnostics.source_lines import locate
 from uncann.engine.operands import Operand
 
 # The least that a call asks for, so that its caller's workspace code runs, as it would on a card.
-WORKSPACE_SIZE = 512
+least_workspace = 512
 _COPY = "aclnnInplaceCopy"
 
 
@@ -76,6 +76,10 @@ class Executor:
 executors = Handles[Executor]("executor", "phase one", "aclDestroyAclOpExecutor", ACLNN_ERR_PARAM_NULLPTR)
 
 
+def workspace_for(needed: int) -> int:
+    return max(needed, least_workspace)
+
+
 def phase_two(name: str | None) -> Callable[..., int]:
     def launch(workspace: int | None, workspaceSize: int, executor: int, stream: int | None) -> int:
         """Queue the call that phase one checked. That uses the executor up, unless it is repeatable."""
@@ -87,7 +91,7 @@ def phase_two(name: str | None) -> Callable[..., int]:
             known = None if captures.active else repeats.known.get(tuple(key))
         except TypeError:  # the checks name the argument
             known = None
-        if known is not None:
+        if known is not None and _is_as_before(planned.call, known[2]):
             ordering.enqueue(*known)
         elif name and planned.call.name != name:
             message = f"'executor' comes from {planned.call.name}GetWorkspaceSize; allowed: one of {name}'s"
@@ -105,6 +109,16 @@ def phase_two(name: str | None) -> Callable[..., int]:
 
 
 run = phase_two(None)  # any operator's, inside another call
+
+
+def _is_as_before(call: Call, uses: Sequence[Use]) -> bool:
+    """A tensor's memory may have become a new tensor's since, which nothing has written."""
+    new = [use for use in uses if use.block.is_tensor and not use.block.written.is_whole and use.name != WORKSPACE]
+    if new and not (getattr(call, "is_one_loop", False) and all(use.writes for use in new)):
+        return False
+    for use in new:
+        use.mark_written()
+    return True
 
 
 def _launch(planned: Executor, workspace: int | None, size: int, stream: int | None) -> Work | None:

@@ -26,6 +26,10 @@ class _Model:
 _models = Handles[_Model]("model", "aclmdlRICaptureEnd", "aclmdlRIDestroy", status.ACL_ERROR_RT_PARAM_INVALID)
 
 
+def exists(capture: Capture) -> bool:
+    return capture.handle in _models.live
+
+
 @entry_point()
 def aclmdlRICaptureBegin(stream: int | None, mode: int) -> int:
     """Record the stream's work from now on, and that of streams which wait for its events. None of it runs."""

@@ -11,7 +11,7 @@ from uncann.acl.calls import Misuse, WrongCall, entry_point
 from uncann.acl.checks import check_call
 from uncann.acl.entries import ENTRIES
 from uncann.acl.entries.declaration import check_entry
-from uncann.acl.executors import WORKSPACE_SIZE, Call, Executor, executors, phase_two
+from uncann.acl.executors import Call, Executor, executors, phase_two, workspace_for
 from uncann.acl.ordering import Stream, Use, Work
 from uncann.acl.reads import Reads
 from uncann.base.socs import Soc
@@ -29,11 +29,13 @@ phase_one_entry = entry_point(lambda status: (0, None, status), ACLNN_ERR_PARAM_
 
 
 class _BuiltIn:
+    is_one_loop = True  # which writes all of its output
+
     def __init__(self, operator: Operator, entry: EntryPoint, soc: Soc, described: Sequence[Hashable]) -> None:
         self._trace, self._operands, self.slots = check_call(operator, entry, soc, described)
         *_, out = self._operands
         self.name, self.is_empty = entry.name, out.size == 0
-        self.workspace_size = 0 if self.is_empty else WORKSPACE_SIZE
+        self.workspace_size = 0 if self.is_empty else workspace_for(0)
         self._loop = Loop(self._trace.graph_for((out.dtype,)), self._operands)
         self._addresses = [operand.address for operand in self._operands]
         # For each tensor among the operands, where it is in them and in a launch's uses.

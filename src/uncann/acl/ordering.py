@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from operator import attrgetter
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,6 +54,7 @@ class Stream:
         """Only the first fault is kept."""
         stream = self.parent or self
         stream.fault = stream.fault or Failure(status, message)
+        _faulty.add(stream)
 
 
 @dataclass(eq=False, slots=True)
@@ -99,6 +101,7 @@ class Work:
 
 _number = attrgetter("number")
 _busy: set[Stream] = set()
+_faulty: WeakSet[Stream] = WeakSet()
 _latest = 0  # work's number
 
 
@@ -125,6 +128,10 @@ def enqueue(stream: Stream, run: Callable[[], object] | None, uses: Sequence[Use
     _latest += 1
     stream.pending.append(work := Work(_latest, stream, calls.name, calls.place, uses, stream.waited_for, run))
     return work
+
+
+def latest() -> int:
+    return _latest
 
 
 def make_room(stream: Stream) -> None:
@@ -179,6 +186,14 @@ def _pending_after(stream: Stream, number: int) -> list[Work]:
 
 def run_ahead() -> None:
     """Do all queued work now, unless a callback holds it back. The host has still not waited for it."""
+    if len(_busy) == 1 and not gates.closed:  # as after each of a framework's calls
+        (stream,) = _busy
+        if len(pending := stream.pending) > 1 and pending[-2].number <= stream.has_run:
+            work = pending[-1]
+            run, work.run, stream.has_run = work.run, None, work.number
+            if run is not None:
+                run()
+            return
     for work in sorted((each for stream in _busy for each in _pending_after(stream, stream.has_run)), key=_number):
         if gates.closed and gates_before({**work.waited_for, work.stream: work.number}):
             continue
@@ -205,6 +220,12 @@ def raise_fault(streams: Sequence[Stream]) -> None:
         stream.fault = None
     if faults:
         raise faults[0]
+
+
+def forget_faults() -> None:
+    for stream in _faulty:
+        stream.fault = None
+    _faulty.clear()
 
 
 def _enter(work: Work, use: Use) -> None:
@@ -258,7 +279,7 @@ def check_order(uses: Sequence[Use], stream: Stream | None = None, *, is_fill: b
                 for (owner, writes), ranges in use.block.pending.items()
                 if owner is not stream and (writes or use.writes)
                 for work, other in ranges.values()
-                if work.number > known.get(owner, 0) and use.clashes_with(other)
+                if work.number > known.get(owner, 0 if stream else use.block.since) and use.clashes_with(other)
             ]
         ):
             # A program that clears a whole pool or cache is dropping the work on its parts, as after a warm-up.

@@ -1,18 +1,17 @@
-"""What a framework sets and asks as it starts. A choice that would change a card's results is refused."""
+"""What a framework sets and asks as it starts. A choice that would change a card's results is named."""
 
 import os
 
 from uncann.acl import devices
-from uncann.acl.calls import Misuse, entry_point, member, null_and_status
+from uncann.acl.calls import entry_point, member, null_and_status, report
 from uncann.acl.constants import aclCompileOpt, aclDeviceInfo, aclrtFloatOverflowMode, aclSysParamOpt
 from uncann.base.errors import UncannError
-from uncann.base.pipes import cube_cores
 from uncann.base.socs import Family
-from uncann.base.status import ACL_ERROR_API_NOT_SUPPORT, ACL_SUCCESS
+from uncann.base.status import ACL_SUCCESS
 from uncann.diagnostics import settings
-from uncann.diagnostics.findings import Rule
+from uncann.diagnostics.findings import Rule, Severity
 
-_L2_MIB = {Family.FIRST_910: 32, Family.INFERENCE_310P: 16, Family.EDGE_310B: 4, Family.ASCEND_950: 128}
+_L2_BYTES = 192 << 20  # Atlas A2's on every chip, as in platform_ascendc.h
 _parameters = dict.fromkeys(aclSysParamOpt, 0)
 
 
@@ -20,8 +19,8 @@ _parameters = dict.fromkeys(aclSysParamOpt, 0)
 def aclrtSetDeviceSatMode(mode: int) -> int:
     """Overflow gives infinity here."""
     if member("mode", mode, aclrtFloatOverflowMode) is not aclrtFloatOverflowMode.ACL_RT_OVERFLOW_MODE_INFNAN:
-        message = "saturation is not modelled; allowed: ACL_RT_OVERFLOW_MODE_INFNAN"
-        raise Misuse(Rule.UNSUPPORTED, message, ACL_ERROR_API_NOT_SUPPORT)
+        message = "aclrtSetDeviceSatMode: saturation is not modelled, so overflow still gives infinity"
+        report(Rule.UNSUPPORTED, Severity.WARNING, message)
     return ACL_SUCCESS
 
 
@@ -64,10 +63,11 @@ def aclSetCompileopt(opt: int, value: str | None) -> int:
 def aclGetDeviceCapability(deviceId: int, deviceInfo: int) -> tuple[int | None, int]:
     devices.checked("deviceId", deviceId)
     chip = settings.current().chip
+    is_split = chip.family in (Family.A2, Family.A3, Family.ASCEND_950)
     return {
-        aclDeviceInfo.ACL_DEVICE_INFO_AI_CORE_NUM: cube_cores(chip),
-        aclDeviceInfo.ACL_DEVICE_INFO_VECTOR_CORE_NUM: chip.cores,
-        aclDeviceInfo.ACL_DEVICE_INFO_L2_SIZE: _L2_MIB.get(chip.family, 192) << 20,
+        aclDeviceInfo.ACL_DEVICE_INFO_AI_CORE_NUM: chip.cores // 2 if is_split else chip.cores,
+        aclDeviceInfo.ACL_DEVICE_INFO_VECTOR_CORE_NUM: chip.cores if is_split else 0,
+        aclDeviceInfo.ACL_DEVICE_INFO_L2_SIZE: _L2_BYTES,
     }[member("deviceInfo", deviceInfo, aclDeviceInfo)], ACL_SUCCESS
 
 

@@ -27,6 +27,7 @@ class Reads:
         """`sources` gives, for each operand that is a tensor, its position in a launch's uses."""
         self._operands, self._sources = operands, sources
         self._read = [(at, sources[at]) for at in inputs_read(graph) if at in sources]
+        self._is_copy = _uncast(graph, graph.outputs[0]) < len(graph.inputs)
         # A choice between inputs by an input needs each only in its own lanes.
         root = graph.nodes[_uncast(graph, graph.outputs[0])]
         choice = [_uncast(graph, each) for each in root.operands] if root.op is Op.SELECT else []
@@ -45,6 +46,8 @@ class Reads:
             flags = lanes(missing, self._operands[at]).any(axis=-1)
             if use.view is not None and not lanes(missing, use.view).any():
                 written.remember(use.start - base, use.view)
+            elif self._is_copy and use.block.is_tensor:
+                return self._copied(np.asarray(flags), use, uses[self._sources[len(self._operands) - 1]])
             elif self._choice is not None and at != self._choice[0]:
                 taken = self._condition(uses) == (at == self._choice[1])
                 if self._is_output(at, uses):
@@ -54,6 +57,14 @@ class Reads:
                 flags = flags & taken
             if flags.any():
                 unwritten.report_read(use, np.atleast_1d(flags), "element", Severity.ERROR)
+        return left
+
+    def _copied(self, flags: Mask, source: Use, out: Use) -> Mask:
+        """A tensor's elements that have no value may be copied or cast, and then the copies have none."""
+        left = unwritten.in_use(out)
+        left = np.zeros(out.stop - out.start, np.bool_) if left is None else left
+        lanes(left, self._operands[-1])[...] = flags[..., None]
+        out.block.left_by = out.block.left_by or source.block.left_by
         return left
 
     def _is_output(self, at: int, uses: Sequence[Use]) -> bool:

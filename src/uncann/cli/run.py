@@ -1,7 +1,6 @@
 """`uncann run`."""
 
 import contextlib
-import importlib.util
 import os
 import shutil
 import signal
@@ -19,6 +18,7 @@ from uncann.base import socs, text
 from uncann.base.errors import UncannValueError
 from uncann.cli import supervision
 from uncann.cli.exits import COULD_NOT_RUN, FAILED, reporting_errors, say
+from uncann.npu import versions
 from uncann.sdk import programs
 from uncann.sdk.build import debugger, installation
 from uncann.sdk.build.builds import Builder
@@ -27,24 +27,29 @@ from uncann.sdk.kernels import build_findings, platforms
 from uncann.sdk.options import Options
 from uncann.sdk.projects import layout, vendor
 from uncann.sdk.projects.store import Record
-from uncann.sdk.runs import Run
 
 
 class WithProgramArguments(TyperCommand):
-    """Keeps what follows `--` apart from the files."""
+    """Keeps what follows `--`, or `-m MODULE`, apart from the files and the options."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         end = args.index("--") if "--" in args else len(args)
         ctx.meta["program arguments"] = args[end + 1 :]
+        if "-m" in args[:end]:
+            end = args.index("-m") + 2
+            ctx.meta["program arguments"] = args[end:]
         return super().parse_args(ctx, args[:end])
 
 
 def run(
     context: typer.Context,
     files: Annotated[
-        list[str],
+        list[str] | None,
         typer.Argument(metavar="FILE", help="C or C++ sources, or one .py file. What follows -- goes to the program."),
-    ],
+    ] = None,
+    module: Annotated[
+        str | None, typer.Option("-m", metavar="MODULE", help="Run a Python module, with all that follows.")
+    ] = None,
     soc: Annotated[str | None, typer.Option(help="The chip to model; the default is UNCANN_SOC's.")] = None,
     trace: Annotated[Path | None, typer.Option(help="Write the estimated timeline here, for Perfetto.")] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
@@ -84,17 +89,20 @@ def run(
             trace=str(trace.absolute()) if trace else options.trace,  # the program may change directory
         )
         options.checked()
+        if (files := files or []) and module is not None:
+            raise UncannValueError(f"give {', '.join(files)} or -m {module}, not both; a file's arguments go after --")
+        if not files and module is None:
+            raise UncannValueError("name a file to run, or a module with -m")
         if len(files) == 1:
             _refuse_a_project(Path(files[0]))
-        if any(Path(file).suffix.lower() == ".py" for file in files):
+        if module is not None or any(Path(file).suffix.lower() == ".py" for file in files):
             if include or define or op or gdb:
                 raise UncannValueError(
                     "-I, -D, --op and --gdb are for C++; Python has uncann.sdk.load_operator and pdb"
                 )
-            passed = _run_script(files, arguments, options)
-        else:
-            flags = [*(f"-I{os.path.abspath(each)}" for each in include or ()), *(f"-D{each}" for each in define or ())]
-            passed = _run_program(files, flags + (["-O0"] if gdb else []), op or [], arguments, options)
+            raise typer.Exit(_run_python(files, module, arguments, options))
+        flags = [*(f"-I{os.path.abspath(each)}" for each in include or ()), *(f"-D{each}" for each in define or ())]
+        passed = _run_program(files, flags + (["-O0"] if gdb else []), op or [], arguments, options)
     if not passed:
         raise typer.Exit(FAILED)
 
@@ -111,27 +119,28 @@ def _refuse_a_project(path: Path) -> None:
         )
 
 
-def _run_script(files: list[str], arguments: list[str], options: Options) -> bool:
-    """Returns in the program's process too, which then ends as Python does."""
+def _run_python(files: list[str], module: str | None, arguments: list[str], options: Options) -> int:
+    """Gives the exit status. Returns in the program's process too, which then ends as Python does."""
     from uncann.cli import scripts  # it loads the whole model, which a C++ run needs only in its own process
 
     if len(files) > 1:
         raise UncannValueError(f"a Python program is one file, not {', '.join(files)}; put its arguments after --")
-    code = text.compiled_python(files[0])
+    program = scripts.Program(files[0] if module is None else module, module is not None, arguments)
+    program.check()
+    made = None
+    if versions.is_installed():
+        vendor.refresh(made := installation.current(), say)
+        if mismatch := versions.mismatch():
+            say(mismatch)
     with _scratch() as folder:
         options = replace(options, failure_file=str(folder / "failed"))
-        made = None
-        if importlib.util.find_spec("torch_npu"):
-            vendor.refresh(made := installation.current(), say)
         if (status := supervision.fork()) is None:
             if made is not None:  # the loader reads its search path only as a process starts
-                command = [sys.executable, "-P", "-m", scripts.__name__, files[0], *arguments]
-                os.execve(sys.executable, command, made.environment() | options.as_environment())
-            started = Run(options)
-            succeeded = scripts.execute(code, files[0], arguments)
-            started.finish(reports_leaks=succeeded)
-            return succeeded and not started.reporter.has_failed
-        return _has_passed(status, folder / "failed", is_quiet=status in (FAILED, COULD_NOT_RUN))
+                os.execve(sys.executable, program.command(), made.environment() | options.as_environment())
+            return program.run(options)
+        if program.is_module and status > 0:
+            return status
+        return 0 if _has_passed(status, folder / "failed", is_quiet=status in (FAILED, COULD_NOT_RUN)) else FAILED
 
 
 def _run_program(

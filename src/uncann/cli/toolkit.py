@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from uncann.cli.exits import reporting_errors, say
+from uncann.npu import versions
 from uncann.sdk.build import installation
 from uncann.sdk.projects import vendor
 
@@ -15,6 +16,8 @@ def env() -> None:
     """Print the exports that point a build at uncann as its CANN installation. Use: eval "$(uncann env)"."""
     with reporting_errors():
         vendor.refresh(made := installation.current(), say)
+    if mismatch := versions.mismatch():
+        say(mismatch)
     typer.echo(os.fsencode(made.exports()), nl=False)
 
 

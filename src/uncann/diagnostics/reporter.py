@@ -3,11 +3,11 @@
 import contextlib
 import re
 import sys
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
-from uncann.diagnostics.findings import Finding, Site
+from uncann.diagnostics.findings import Finding, Severity, Site
 
 _SUMMARIES = 20  # a program may launch thousands of kernels
 
@@ -23,6 +23,12 @@ class Report(Protocol):
     def timeline(self) -> Any: ...
 
 
+class Heard(NamedTuple):
+    finding: Finding
+    is_new: bool
+    has_failed: bool
+
+
 def _identity(finding: Finding) -> tuple[str, str, Site]:
     return finding.rule, finding.severity, Site(finding.file, finding.line)
 
@@ -32,7 +38,10 @@ class Reporter:
 
     def __init__(self, *, summarises: bool = False, keeps_timelines: bool = False) -> None:
         self.launches = self.failed_launches = 0
-        self.failures = 0
+        self.failures = self.heard = 0
+        self.repeats_captured = False  # pytest shows nothing that a passing test has printed
+        self._captured: list[str] = []
+        self._latest: deque[Heard] = deque(maxlen=64)
         self.timelines: list[Any] = []
         self.before_printing: Callable[[], object] = lambda: None
         self.on_finding: Callable[[], object] = lambda: None
@@ -59,14 +68,28 @@ class Reporter:
             sys.stderr.write(f"{text}\n")
             sys.stderr.flush()
 
+    def say_of_finding(self, text: object) -> None:
+        self.say(text)
+        if self.repeats_captured and sys.stderr is not sys.__stderr__:
+            self._captured.append(str(text))
+
+    def _hear(self, finding: Finding, is_new: bool, has_failed: bool) -> None:
+        self.heard += 1
+        self._latest.append(Heard(finding, is_new, has_failed))
+        if is_new:
+            self.say_of_finding(finding)
+            self.on_finding()
+
+    def since(self, heard: int) -> list[Heard]:
+        """The findings after so many, or the latest of them."""
+        return list(self._latest)[max(len(self._latest) - (self.heard - heard), 0) :]
+
     def note(self, finding: Finding, *, failed: bool) -> None:
         """A finding on the host."""
         # A helper's line may make several kinds of mistake.
         key = (*_identity(finding), re.sub(r"0x\w+|(?<![:\d])\d+", "", finding.message))
         self._on_host[key] += 1
-        if self._on_host[key] == 1:
-            self.say(finding)
-            self.on_finding()
+        self._hear(finding, self._on_host[key] == 1, failed)
         if failed:
             self.fail()
 
@@ -81,9 +104,9 @@ class Reporter:
             self.timelines.append(report.timeline)
         new = [finding for finding in report.findings if _identity(finding) not in self._in_kernels]
         self._in_kernels.update(map(_identity, new))
-        for finding in new:
-            self.say(finding)
-            self.on_finding()
+        has_errors = any(finding.severity == Severity.ERROR for finding in report.findings)
+        for finding in report.findings:
+            self._hear(finding, finding in new, failed and (finding.severity == Severity.ERROR or not has_errors))
         if context and (new or not failed):
             self.say(context)
         if self._summarises and (new or self.launches <= _SUMMARIES):
@@ -92,6 +115,8 @@ class Reporter:
             self.fail()
 
     def close(self) -> None:
+        for line in self._captured:
+            self.say(line)
         for (rule, severity, site, _), count in self._on_host.items():
             if count > 1:
                 self.say(f"{site}: note: that {severity} came {count} times [{rule}]")

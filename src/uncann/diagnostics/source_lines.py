@@ -72,6 +72,11 @@ def shown(path: str) -> str:
         return path
 
 
+def binary_of(address: int) -> str:
+    module = _module_at(address)
+    return module[0] if module else ""
+
+
 def _module_at(address: int) -> tuple[str, int] | None:
     """The binary's path and where it is loaded."""
     module = _Module()

@@ -11,7 +11,7 @@ from uncann.acl import access, calls, ordering, repeats, unwritten
 from uncann.acl.calls import Misuse, report
 from uncann.acl.chains import lay_out
 from uncann.acl.entries.steps import Caution, InNumpy, Part, Step
-from uncann.acl.executors import WORKSPACE_SIZE, Slot
+from uncann.acl.executors import Slot, workspace_for
 from uncann.acl.ordering import Stream, Use
 from uncann.acl.passes import Storage
 from uncann.acl.written import Mask, lanes
@@ -39,7 +39,7 @@ class Schedule:
         self.slots = [slot for slot, _ in slots]
         used = [each for each in slots if each[0].stop]
         offsets, size = lay_out([(step.operands, 0) for step in steps])
-        self.workspace_size = max(size, WORKSPACE_SIZE) if steps and not self._only_looks else 0
+        self.workspace_size = workspace_for(size) if steps and not self._only_looks else 0
 
         # An address is that of a launch's use, and an offset. After the tensors' uses come the workspace, and zero.
         self._origins = {storage: (at, -slot.operand.address) for at, (slot, storage) in enumerate(used)}

@@ -70,7 +70,7 @@ def _rows() -> Iterator[Held]:
     for each in memory.values():
         if each.has_moved:
             set_access(each.address, each.reserved, True)
-        if each.is_virtual:
+        if each.is_virtual or each.is_tensor:
             yield Held(each.address, 0, each.size, each.address + each.shift, None)
     for place, message, held in find_leaks():
         finding = Finding(Rule.LEAK.value, Severity.WARNING.value, *locate(place), message, 1)

@@ -12,7 +12,7 @@ from uncann import acl
 from uncann.acl import gates, guards, unmodelled
 from uncann.backends._launcher import fault_claimer, shortcut_functions
 from uncann.base.errors import UncannError
-from uncann.npu import startup
+from uncann.npu import entry_points, startup
 from uncann.sdk.bridge import ending
 from uncann.sdk.bridge.adapters import adapt
 from uncann.sdk.bridge.routing import entry_point_for
@@ -90,12 +90,14 @@ class _Bridge:
 
     def _resolve(self, text: bytes) -> int | None:
         try:
-            startup.prepare()
             prototype = Prototype.parse(text.decode())
-            function = self._function(prototype)
+            function = entry_points.ALLOCATOR.get(prototype.name) or self._function(prototype)
+            may_repeat = function is getattr(acl, prototype.name, None) or prototype.name in entry_points.ALLOCATOR
+            if startup.prepare() and prototype.name not in entry_points.ALLOCATOR:
+                function = entry_points.adapted(prototype.name, function)
             self._callbacks.append(callback := adapt(prototype, function, self._services.new_array))
             target = ctypes.cast(callback, ctypes.c_void_p).value
-            if function is getattr(acl, prototype.name, None):
+            if may_repeat:
                 self._shortcuts[target] = shortcut_for(prototype, function)
             return target
         except BaseException as error:

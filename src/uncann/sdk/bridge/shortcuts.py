@@ -66,7 +66,7 @@ def _maker(prototype: Prototype, table: Handles[Any], made: Any = None, given: i
 
 
 def shortcut_for(prototype: Prototype, function: Callable[..., Any]) -> Shortcut | None:
-    """`function` is that of `uncann.acl`."""
+    """`function` is that of `uncann.acl`, or of torch_npu's allocator."""
     name, count = prototype.name, len(prototype.parameters)
     if prototype.is_phase_one:
         return _maker(prototype, executors, Executor, 2)
@@ -78,4 +78,5 @@ def shortcut_for(prototype: Prototype, function: Callable[..., Any]) -> Shortcut
         if name == table.destroyer:
             return Shortcut(_Kind.REMOVES, table.live, table.origins, table.ends.append, name)
     is_phase_two = prototype.types == ["void *", "uint64_t", "aclOpExecutor *", "void *"]
-    return Shortcut(_Kind.CALLS, plainly(name, function), count) if is_phase_two or "Destroy" in name else None
+    is_plain = is_phase_two or "Destroy" in name or name.startswith("uncann_")
+    return Shortcut(_Kind.CALLS, plainly(name, function), count) if is_plain else None

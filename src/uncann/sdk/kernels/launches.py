@@ -62,6 +62,8 @@ class _Reached(Allocation):
     def was_filled(self, start: int, stop: int) -> bool:
         if self._block.is_virtual:
             return True  # mappings come in whole pages, so their size says nothing of an output's
+        if self._block.is_tensor:
+            return True  # the output may be a view; a copy to the host reports what is left
         if not self._block.is_on_card:
             return super().was_filled(start, stop)
         return (flags := self.unwritten_in(start, stop)) is None or not flags.all()
@@ -121,6 +123,8 @@ class _Memory:
             written = launch.state.native.written(index)
             for start, stop in written:
                 block.written.add(start, stop)
+            if written and block.is_tensor and not block.written.is_whole:
+                block.left_by = f"{calls.name} ({locate(calls.place)})"
             for ranges, writes in ((written, True), (launch.state.native.read(index), False)):
                 yield from (
                     HostUse(allocation.name, block, base + low, base + high, writes)
