@@ -1,10 +1,13 @@
 PYTHON ?= python3
 TORCH := torch==2.13.0
+TORCH_NPU := torch-npu==2.13.0
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 NATIVE := $(wildcard src/uncann/backends/launcher/* src/uncann/aicore/native/*.* src/uncann/sdk/toolkit/include/uncann/wire.h)
+NPU := .venv-npu
+IN_NPU := $(NPU)/bin/python
 
-.PHONY: gpu demo test test-all lint bench accuracy export-all reference torch-alone torch clean
+.PHONY: gpu demo test test-npu test-all lint bench accuracy export-all reference torch-alone torch clean
 
 # Only PyTorch's CPU build is small enough to fetch unasked. Where pip has none, NumPy is the only peer.
 demo: .venv/installed
@@ -22,13 +25,16 @@ test: .venv/installed
 test-all: CASES := --all
 test-all: test
 
+test-npu: $(NPU)/unpacked torch
+	$(IN_NPU) -m pytest -q -p no:cacheprovider tests/npu
+
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict src
 	$(BIN)/lint-imports
 
-bench: .venv/with-bench torch
+bench: .venv/with-bench torch $(NPU)/unpacked
 	$(BIN)/python -m compileall -q src
 	$(BIN)/python -m benchmarks.overheads
 	$(BIN)/python -m benchmarks.operators --chart docs/speed.svg
@@ -44,6 +50,7 @@ bench: .venv/with-bench torch
 	$(BIN)/python -m benchmarks.testing
 	$(BIN)/python -m benchmarks.folders
 	$(BIN)/python -m benchmarks.dags
+	$(IN_NPU) -m uncann run -m benchmarks.npu
 
 # For an environment that has a CUDA build of PyTorch, and `pip install ".[test]"`.
 gpu:
@@ -68,7 +75,7 @@ torch: .venv/installed
 	$(PIP) $(TORCH)
 
 clean:
-	rm -rf .venv build dist src/*.egg-info src/uncann/backends/*.so src/uncann/aicore/*.so
+	rm -rf .venv $(NPU) build dist src/*.egg-info src/uncann/backends/*.so src/uncann/aicore/*.so
 
 .venv/pyvenv.cfg:
 	@$(PYTHON) -c "import sys; sys.version_info >= (3, 11) or sys.exit('uncann needs Python 3.11 or newer: make PYTHON=...')"
@@ -76,6 +83,16 @@ clean:
 
 .venv/installed: .venv/pyvenv.cfg pyproject.toml setup.py $(NATIVE)
 	$(PIP) --no-warn-conflicts --editable ".[test,lint]"
+	@touch $@
+
+# `import torch` loads torch_npu wherever that is installed, so it has an environment of its own, over the first.
+$(NPU)/unpacked: tools/unpack_torch_npu.py | .venv/pyvenv.cfg
+	rm -rf $(NPU)
+	$(BIN)/python -m venv --without-pip $(NPU)
+	$(BIN)/python -m pip download --quiet --disable-pip-version-check --no-deps --dest $(NPU) $(TORCH_NPU)
+	$(BIN)/python -m pip --python $(IN_NPU) install --quiet --disable-pip-version-check --no-deps expecttest ninja pyyaml
+	$(IN_NPU) tools/unpack_torch_npu.py $(NPU)/*.whl .venv
+	rm $(NPU)/*.whl
 	@touch $@
 
 .venv/with-%: .venv/installed

@@ -65,6 +65,7 @@ def start() -> None:
     summaries.append(fallback.summary)
     surface.skip_padding_warning()
     surface.print_from_host()
+    surface.leave_out_unmodelled()
 
 
 def summary() -> list[str]:

@@ -50,6 +50,7 @@ def _answer_for_it(native: Any, torchs: Any) -> None:
     torchs._accelerator_resetAccumulatedStats = native._npu_resetAccumulatedMemoryStats
     torchs._accelerator_isAllocatorInitialized, torchs._accelerator_emptyCache = lambda: True, tensors.empty_cache
     native._npu_getMemoryFraction = lambda device: 1.0
+    native._MemPool.__init__ = functools.partial(refuse, "a memory pool of the program's own")
     for name, subject in _REFUSED.items():
         setattr(native, name, functools.partial(refuse, subject))
 
@@ -83,6 +84,25 @@ def skip_padding_warning() -> None:
     """torch_npu's own allocator warns once that it pads. That says nothing of the program."""
     with contextlib.suppress(OSError), _silenced():
         sys.modules["torch"].UntypedStorage(1, device="npu")
+
+
+def _start_profiler(profile: Any) -> None:
+    warnings.warn("uncann: the profiler is not modelled, so it records nothing", stacklevel=2)
+
+
+def _step_profiler(profile: Any) -> None:
+    profile.step_num += 1
+
+
+def leave_out_unmodelled() -> None:
+    """A profiled program runs, and records nothing. The rest is refused."""
+    torch, torch_npu = sys.modules["torch"], sys.modules["torch_npu"]
+    profile = torch_npu.profiler.profile
+    profile.start, profile.step, profile.stop = _start_profiler, _step_profiler, lambda profile: None
+    torch_npu._C._distributed_c10d.ProcessGroupHCCL.__init__ = functools.partial(refuse, "HCCL")
+    torch.UntypedStorage._share_npu_ = functools.partial(
+        refuse, "sharing a tensor between processes; send it as .cpu()"
+    )
 
 
 def print_from_host() -> None:

@@ -110,7 +110,10 @@ def _release_kept() -> None:
 
 
 def empty_cache() -> None:
+    """As torch_npu's own does, it waits for the device."""
     with calls.lock:
+        for stream in ordering.busy_streams():
+            ordering.finish(stream.clock)
         collect()
         _kept.sort(key=lambda kept: models.exists(kept[1]))
         _release_kept()
