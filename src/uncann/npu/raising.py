@@ -29,8 +29,9 @@ class _Files(dict[str, str]):
     """The user's files as they are shown, and an empty text for the others."""
 
     def __missing__(self, path: str) -> str:
-        folders = tuple(f"{sys.modules[name].__path__[0]}/" for name in _NOT_THE_USERS)
-        self[path] = name = "" if is_pythons(path) or path.startswith(folders) else shown(path)
+        folders = tuple(f"{sys.modules[name].__path__[0]}/" for name in _NOT_THE_USERS if name in sys.modules)
+        is_compiled = path.startswith("<eval_with_key>") or "/torchinductor_" in path
+        self[path] = name = "" if is_compiled or is_pythons(path) or path.startswith(folders) else shown(path)
         return name
 
 

@@ -1,27 +1,15 @@
 """The kernel for tensors that have memory."""
 
-import sys
-import traceback
 from collections.abc import Sequence
 from typing import Any
 
 from uncann.aicore.launches import KernelError
 from uncann.base.errors import UncannError, UncannValueError
-from uncann.diagnostics.findings import Site
-from uncann.diagnostics.source_lines import is_pythons, shown
+from uncann.npu.raising import users_line
 from uncann.sdk.projects.operators import ProjectOperator
 from uncann.sdk.pytorch import device_memory
 from uncann.sdk.pytorch.fakes import Fake, leader_of
 from uncann.sdk.pytorch.shapes import Attributes, Inference, Inputs
-
-
-def caller() -> Site | None:
-    """The innermost line of the user's own. Autograd's thread for a device has none."""
-    for frame, line in traceback.walk_stack(sys._getframe(1)):
-        file, module = frame.f_code.co_filename, str(frame.f_globals.get("__name__"))
-        if not (is_pythons(file) or file.startswith("<eval_with_key>") or module.startswith("torch.")):
-            return Site(shown(file), line)
-    return None
 
 
 class Call:
@@ -34,7 +22,7 @@ class Call:
         try:
             return self._signature.packed(self._outputs(*self._signature.split(arguments)))
         except KernelError as error:
-            site = caller()
+            site = users_line()
             error.add_note(f"in {self._title}" + (f", called at {site}" if site else ""))
             raise
         except UncannError as error:
@@ -55,7 +43,7 @@ class Call:
             # One whose shape the kernel computed is a view of a larger tensor.
             results = [outputs[at].clone() if signature.computed[at] else outputs[at] for at in signature.returned]
         elif leader.device.type == "npu":
-            launch = device_memory.Launch(self._title, caller(), leader.device)
+            launch = device_memory.Launch(self._title, users_line(), leader.device)
             outputs = self._run(launch.read(signature.inputs, arrays), attributes, inputs)
             targets = [None if source is None else given[source] for source in signature.sources]
             tensors = launch.write(self._operator.outputs, outputs, targets)

@@ -16,7 +16,7 @@ from uncann.acl.ordering import Stream, Use
 from uncann.acl.written import lanes
 from uncann.aicore import allocations
 from uncann.ascendc.arguments import Placed
-from uncann.base.errors import UncannError, UncannValueError
+from uncann.base.errors import UncannValueError
 from uncann.base.status import ACL_ERROR_RT_FEATURE_NOT_SUPPORT
 from uncann.diagnostics import settings
 from uncann.diagnostics.findings import Site
@@ -25,6 +25,7 @@ from uncann.engine.operands import Operand
 from uncann.engine.overlap import overlaps_itself
 from uncann.interop.arrays import from_numpy_dtype, to_numpy_dtype
 from uncann.interop.pytorch import TO_TORCH
+from uncann.npu.raising import CheckError
 from uncann.sdk.pytorch.schemas import Argument
 from uncann.sdk.pytorch.shapes import dtype_of, members_of
 
@@ -76,7 +77,7 @@ class Launch:
             failures = (reporter := settings.current().reporter).failures
             ordering.submit(stream, None, used := [each for each in uses if each is not None])
             if reporter.failures > failures:
-                raise UncannError(calls.aclGetRecentErrMsg())
+                raise CheckError(calls.aclGetRecentErrMsg())
             with access.opened(each.block for each in used):
                 yield uses
 
