@@ -20,6 +20,7 @@ from uncann.sdk.kernels import platforms
 from uncann.sdk.options import Options
 
 _OF_LINKER = ("-l", "-L", "-Wl,", "-shared", "-static", "-rdynamic")
+_OF_PYTORCH = ("torch/library.h", "torch/all.h", "pybind11/pybind11.h")
 
 
 def _soc_options(words: list[str]) -> list[str]:
@@ -33,6 +34,12 @@ def _soc_options(words: list[str]) -> list[str]:
     else:
         return [f"-D{macro}" for macro in platforms.macros(socs.current())]
     return [f'-DUNCANN_BUILD_SOC="{soc.name}"', *(f"-D{macro}" for macro in platforms.macros(soc))]
+
+
+def _without_rewriting(option: str) -> str:
+    """PyTorch's headers hold no kernel. As system headers they are neither rewritten nor checked."""
+    is_pytorchs = option.startswith("-I") and any(Path(option[2:], name).is_file() for name in _OF_PYTORCH)
+    return f"-isystem{option[2:]}" if is_pytorchs else option
 
 
 def _with_response_files(words: list[str], open_files: tuple[str, ...] = ()) -> Iterator[str]:
@@ -58,7 +65,7 @@ def _drive(base: str, words: list[str]) -> int:
     words = joined(word for at, word in enumerate(words) if "-o" not in (word, words[at - 1] if at else ""))
     sources = [word for word in words if word.endswith((*SUFFIXES, ".cce")) and not word.startswith("-")]
     rest = [word for word in words if word not in (*sources, "-c") and not word.startswith("-x")]
-    options = [word for word in rest if word.startswith("-") and not word.startswith(_OF_LINKER)]
+    options = [_without_rewriting(word) for word in rest if word.startswith("-") and not word.startswith(_OF_LINKER)]
     # The headers need C++17, whatever the build asks for.
     options = [word for word in options if word not in ("-std=c++11", "-std=c++14", "-std=gnu++11", "-std=gnu++14")]
     command = [*compiler, "-std=gnu++17", *options, *FLAGS, *_soc_options(words), *search_options(made)]

@@ -26,6 +26,11 @@ constexpr int PI = 3;  // as AscendC has
 using namespace AscendC;
 using Element = int32_t;
 
+struct BitFields {
+    unsigned low : 4;
+    unsigned high : 28;
+};
+
 template <typename T>
 struct Discards {
     uint32_t n = 8;

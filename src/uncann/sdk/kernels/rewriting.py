@@ -34,7 +34,8 @@ _RECORD = re.compile(r"(?:^|[;{}])\s*(struct|class)\s+(\w+)\s*$")
 _KERNEL = re.compile(rf"{KERNEL_MARK}[^;]*?\bvoid\s+(\w+)\s*\((.*)\)\s*$", re.DOTALL)
 _DECLARATOR = r"(\w+)\s*(?:\[[^\[\]]*\]\s*)*(?:=\s*[^,;{}()]*|=?\s*\{[^{};()]*\}\s*)?"
 _MEMBER = re.compile(
-    rf"\s*(?!(?:static|using|typedef|friend|enum|struct|class|union)\b)(?:[\w:]+\s+)+({_DECLARATOR}(?:,\s*{_DECLARATOR})*)"
+    r"\s*(?!(?:static|using|typedef|friend|enum|struct|class|union)\b)(?:(?:\w|::)+\s+)+"
+    rf"({_DECLARATOR}(?:,\s*{_DECLARATOR})*)"
 )
 
 
