@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from uncann import acl
-from uncann.acl import allocations
+from uncann.acl import allocations, unmodelled
 
 TO_DEVICE, TO_HOST = acl.ACL_MEMCPY_HOST_TO_DEVICE, acl.ACL_MEMCPY_DEVICE_TO_HOST
 
@@ -174,3 +174,25 @@ def test_several_threads(card):
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(work, range(4))) == [[number**2] * 10 for number in range(4)]
+
+
+def test_what_a_framework_sets_and_asks(monkeypatch):
+    assert [acl.aclGetDeviceCapability(0, each) for each in acl.aclDeviceInfo] == [(20, 0), (40, 0), (192 << 20, 0)]
+    monkeypatch.setenv("UNCANN_SOC", "Ascend310P3")
+    assert acl.aclGetDeviceCapability(0, acl.ACL_DEVICE_INFO_AI_CORE_NUM) == (8, 0)
+    assert acl.aclGetDeviceCapability(8, 0) == (None, 107001)
+    for value in (1, 0):
+        assert acl.aclrtSetSysParamOpt(acl.ACL_OPT_DETERMINISTIC, value) == 0
+        assert acl.aclrtGetSysParamOpt(acl.ACL_OPT_DETERMINISTIC) == (value, 0)
+    assert acl.aclrtSetDeviceSatMode(acl.ACL_RT_OVERFLOW_MODE_SATURATION) == 0
+    assert "saturation is not modelled" in acl.aclGetRecentErrMsg()
+    description = acl.aclCreateTensorDesc(acl.ACL_FLOAT, [2], acl.ACL_FORMAT_ND)
+    assert acl.aclSetTensorShape(description, [3, 4]) == acl.aclSetTensorFormat(description, acl.ACL_FORMAT_NC) == 0
+    assert (acl.aclGetTensorDescSize(description), acl.aclGetTensorDescFormat(description)) == (48, acl.ACL_FORMAT_NC)
+    acl.aclDestroyTensorDesc(description)
+
+
+@pytest.mark.parametrize("name", unmodelled.SUBJECTS)
+def test_a_function_that_is_only_for_linking_names_itself(name):
+    assert unmodelled.refusal(name)() == acl.ACL_ERROR_API_NOT_SUPPORT
+    assert f"{name}: {unmodelled.SUBJECTS[name]} is not modelled" in acl.aclGetRecentErrMsg()

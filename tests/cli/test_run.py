@@ -139,3 +139,22 @@ def test_a_project_is_sent_to_the_commands_that_take_it(run, part):
     status, output = run(project / part)
     assert status == 2
     assert f"use uncann test {project}, or" in output
+
+
+def test_a_module_gets_its_own_options_and_keeps_its_status(run):
+    source = b"import sys; print(__name__, sys.argv[1:], file=sys.stderr); sys.exit(5)"
+    status, output = run("--strict", "-m", "my kernel", "--soc", "-m", "--", "x", source=source)
+    assert (status, output) == (5, "__main__ ['--soc', '-m', '--', 'x']\n")
+
+
+def test_a_module_cannot_hide_an_error(run):
+    assert run("-m", "my kernel", 12)[0] == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"), [(["-m", "absent"], "no module named 'absent'"), (["a.py", "-m", "b"], "not both")]
+)
+def test_a_module_that_cannot_run(run, arguments, message):
+    status, output = run(*arguments)
+    assert status == 2
+    assert message in output

@@ -1,4 +1,4 @@
-"""The real torch_npu on uncann. Two processes serve all these tests, since each takes seconds to start."""
+"""The real torch_npu on uncann. A few processes serve all these tests, since each takes seconds to start."""
 
 import importlib.util
 import os
@@ -75,6 +75,9 @@ FAILURES = {
     "unwritten_after_reuse": ("uninitialized", line("mistakes.py", "the reuse")),
     "unwritten_through_a_copy": ("uninitialized", "aclnnAdds"),
     "index_out_of_range": ("out-of-bounds", line("mistakes.py", "the index")),
+    "fallback_that_does_not_wait": ("unsynchronized", line("mistakes.py", "the fallback")),
+    "host_that_does_not_wait": ("unsynchronized", line("mistakes.py", "the copy") + ": error"),
+    "storage_has_no_padding": ("out-of-bounds", "256", LAUNCH),
     "stream_that_does_not_wait": ("unsynchronized", line("mistakes.py", "the side stream")),
 }
 
@@ -84,7 +87,7 @@ def test_a_finding_fails_its_own_test(mistakes, name):
     (rule, *parts), message = FAILURES[name], mistakes[2][f"test_{name}"]
     assert message.startswith("uncann.npu.raising.CheckError: ")
     assert [part for part in (f"[{rule}]", *parts) if part not in message] == [], message
-    assert "libtorch_npu" not in message
+    assert "libtorch" not in message
 
 
 def test_the_other_tests_pass(mistakes):
@@ -97,3 +100,10 @@ def test_a_passing_tests_warning_is_shown(mistakes):
     assert f"{line('mistakes.py', 'the tail')}: warning: this copies 32 bytes that twice (" in mistakes[1]
     assert re.search(rf"{WRITE}: warning: .*'y'.*\[out-of-bounds]\n{LAUNCH}: note: called from here", mistakes[1])
     assert "[leak]" not in mistakes[1]
+
+
+def test_a_script_and_its_spawned_child_under_the_command():
+    status, output, errors = run(sys.executable, "-m", "uncann", "run", "spawning.py", folder=PROGRAMS)
+    assert (status, output) == (1, "False [1.0, 2.0]\n"), errors  # the child's caught error counts
+    assert f"{line('spawning.py', 'the mistake')}: error: " in errors
+    assert re.search(r"CPU kernels.*median \(1\)", errors)

@@ -58,6 +58,8 @@ def lift(block: Block) -> _Guard | None:
 
 def report_access(use: Use, copy: Place, where: Place) -> None:
     verb, doing = ("uses", "writing") if use.writes else ("changes", "reading")
+    if use.block.is_tensor and not locate(where).line:
+        where = copy  # the access is somewhere in PyTorch
     report(
         Rule.UNSYNCHRONIZED,
         Severity.ERROR,

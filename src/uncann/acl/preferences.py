@@ -2,7 +2,7 @@
 
 import os
 
-from uncann.acl import devices
+from uncann.acl import devices, streams
 from uncann.acl.calls import entry_point, member, null_and_status, report
 from uncann.acl.constants import aclCompileOpt, aclDeviceInfo, aclrtFloatOverflowMode, aclSysParamOpt
 from uncann.base.errors import UncannError
@@ -21,6 +21,13 @@ def aclrtSetDeviceSatMode(mode: int) -> int:
     if member("mode", mode, aclrtFloatOverflowMode) is not aclrtFloatOverflowMode.ACL_RT_OVERFLOW_MODE_INFNAN:
         message = "aclrtSetDeviceSatMode: saturation is not modelled, so overflow still gives infinity"
         report(Rule.UNSUPPORTED, Severity.WARNING, message)
+    return ACL_SUCCESS
+
+
+@entry_point()
+def aclrtSetStreamOverflowSwitch(stream: int | None, flag: int) -> int:
+    """It applies only to saturation."""
+    streams.stream_of(stream)
     return ACL_SUCCESS
 
 

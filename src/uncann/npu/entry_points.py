@@ -43,19 +43,27 @@ ALLOCATOR = {
 }
 
 
-def _storage(caller: Place, size: int, policy: int) -> Any:
-    """A storage made apart from a tensor, or a workspace, bypasses our allocator and comes with padding."""
-    allocate = vars(memory.aclrtMallocAlign32)["from_place"]
-    if size <= BLOCK or not startup.is_torch_npus(caller):
-        return allocate(caller, size, policy)
-    address, status = vars(memory.aclrtMalloc)["from_place"](raising.users_line() or caller, size - BLOCK, policy)
-    if address and (block := allocations.find(address)) is not None:
-        block.is_tensor = True
-    return address, status
+def _for_storage(name: str, maker: Callable[..., Any], padding: int) -> Callable[..., Any]:
+    def allocate(caller: Place, size: int, *policy: int) -> Any:
+        if size <= padding or not startup.is_torch_npus(caller):
+            return vars(getattr(memory, name))["from_place"](caller, size, *policy)
+        address, status = vars(maker)["from_place"](raising.users_line() or caller, size - padding, *policy)
+        if address and (block := allocations.find(address)) is not None:
+            block.is_tensor = True
+        return address, status
+
+    return allocate
+
+
+# What bypasses our allocator: a storage made apart from a tensor, which comes with padding, and pinned memory.
+_STORAGES = {
+    "aclrtMallocAlign32": _for_storage("aclrtMallocAlign32", memory.aclrtMalloc, BLOCK),
+    "aclrtMallocHost": _for_storage("aclrtMallocHost", memory.aclrtMallocHost, 0),
+}
 
 
 def adapted(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
-    inner = _storage if name == "aclrtMallocAlign32" else vars(function)["from_place"]
+    inner = _STORAGES.get(name) or vars(function)["from_place"]
     keeps_place, launches = bool(_MAKES.search(name)), bool(_LAUNCHES.match(name))
 
     def from_place(caller: Place, *arguments: Any) -> Any:

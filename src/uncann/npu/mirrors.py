@@ -1,7 +1,6 @@
 """CPU tensors over the bytes of "npu" tensors, so that views, strides and overlaps stay as they are."""
 
 import contextlib
-import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,9 +10,10 @@ from uncann.acl import access, allocations, calls, captures, ordering, streams
 from uncann.acl.ordering import Use
 from uncann.base.dtypes import UNSIGNED_OF_SIZE
 from uncann.base.status import ACL_ERROR_RT_STREAM_CAPTURED
+from uncann.diagnostics import settings
 from uncann.diagnostics.findings import Site
-from uncann.diagnostics.source_lines import is_pythons, shown
 from uncann.engine.operands import Operand
+from uncann.npu import raising
 
 
 class Mirrors:
@@ -57,7 +57,10 @@ def as_work(name: str, handle: int) -> Iterator[Mirrors]:
             raise capture.refusal(f"{name} runs on the CPU, which {capture} cannot hold", ACL_ERROR_RT_STREAM_CAPTURED)
         ordering.run_all()
         yield mirrors
+        heard = (reporter := settings.current().reporter).heard
         ordering.submit(stream, None, mirrors.uses)
+        if errors := [str(each.finding) for each in reporter.since(heard) if each.has_failed]:
+            raise raising.CheckError("\n".join(errors))
 
 
 def store(name: str, handle: int, pairs: Sequence[tuple[torch.Tensor, torch.Tensor]]) -> None:
@@ -68,7 +71,4 @@ def store(name: str, handle: int, pairs: Sequence[tuple[torch.Tensor, torch.Tens
 
 
 def users_line() -> Site:
-    frame = sys._getframe(1)
-    while frame.f_back is not None and is_pythons(frame.f_code.co_filename):
-        frame = frame.f_back
-    return Site(shown(frame.f_code.co_filename), frame.f_lineno)
+    return raising.users_line() or Site("torch_npu", 0)

@@ -136,8 +136,11 @@ def check_saving_and_loading():
 def check_seeds():
     torch.npu.manual_seed_all(7)
     state = torch.npu.get_rng_state()
+    first = torch.rand(8, device="npu").cpu()
     torch.npu.manual_seed(8)
+    assert not torch.equal(torch.rand(8, device="npu").cpu(), first)
     torch.npu.set_rng_state(state)
+    same(torch.rand(8, device="npu"), first)
     assert torch.npu.initial_seed() == 7
 
 

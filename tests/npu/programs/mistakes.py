@@ -65,6 +65,24 @@ def test_stream_that_does_not_wait():
         x * 2  # the side stream
 
 
+def test_fallback_that_does_not_wait():
+    side, x = torch.npu.Stream(), X.npu() + 1
+    with torch.npu.stream(side):
+        x.median()  # the fallback
+
+
+def test_host_that_does_not_wait():
+    pinned = torch.zeros(4096).pin_memory()
+    pinned.copy_(torch.ones(4096).npu(), non_blocking=True)  # the copy
+    pinned.sum()
+    torch.npu.synchronize()
+
+
+def test_storage_has_no_padding():
+    x = torch.empty(0, device="npu").set_(torch.UntypedStorage(256, device="npu")).fill_(1)
+    twice(x, reads=128)
+
+
 def test_passes_with_a_dropped_tail():
     assert twice(X.npu(), writes=56).cpu()[55] == 110  # the tail
 

@@ -47,6 +47,7 @@ aclError aclrtResetDevice(int32_t deviceId);
 aclError aclGetDeviceCapability(uint32_t deviceId, aclDeviceInfo deviceInfo, out int64_t *value);
 aclError aclrtDeviceGetBareTgid(out int32_t *pid);
 aclError aclrtSetDeviceSatMode(aclrtFloatOverflowMode mode);
+aclError aclrtSetStreamOverflowSwitch(aclrtStream stream, uint32_t flag);
 aclError aclrtSetSysParamOpt(aclSysParamOpt opt, int64_t value);
 aclError aclrtCtxSetSysParamOpt(aclSysParamOpt opt, int64_t value);
 aclError aclrtGetSysParamOpt(aclSysParamOpt opt, out int64_t *value);
