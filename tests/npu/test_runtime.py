@@ -77,7 +77,7 @@ FAILURES = {
     "index_out_of_range": ("out-of-bounds", line("mistakes.py", "the index")),
     "fallback_that_does_not_wait": ("unsynchronized", line("mistakes.py", "the fallback")),
     "host_that_does_not_wait": ("unsynchronized", line("mistakes.py", "the copy") + ": error"),
-    "storage_has_no_padding": ("out-of-bounds", "256", LAUNCH),
+    "storage_has_no_padding": ("out-of-bounds", "has 64 elements", LAUNCH),
     "stream_that_does_not_wait": ("unsynchronized", line("mistakes.py", "the side stream")),
 }
 
