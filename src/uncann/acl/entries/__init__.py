@@ -3,15 +3,21 @@
 # Importing a family declares its entry points.
 from uncann.acl.entries import (  # noqa: F401
     attention,
+    dropout,
+    experts,
+    flash_attention,
     foreach,
     gated,
+    grouped,
     indexing,
     losses,
     normalization,
     products,
+    quantization,
     reductions,
     shapes,
     sorting,
+    training,
     triangles,
     windows,
 )

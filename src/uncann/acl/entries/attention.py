@@ -1,6 +1,6 @@
 """Attention, and the rotary embedding of its queries and keys."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from uncann.acl.calls import Misuse
 from uncann.acl.entries.declaration import entry
-from uncann.acl.entries.steps import Steps, require_shape
+from uncann.acl.entries.steps import Steps, refuse_given, require_shape
 from uncann.base.dtypes import ALL, BFLOAT16, BOOL, FLOAT16, FLOAT32, INT8, INT64, UINT8
 from uncann.base.errors import UncannValueError
 from uncann.diagnostics.findings import Rule
@@ -30,7 +30,7 @@ _NOT_MODELLED = (
     *("blockTable", "queryPaddingSize", "kvPaddingSize", "keyAntiquantScale", "keyAntiquantOffset"),
     *("valueAntiquantScale", "valueAntiquantOffset", "keySharedPrefix", "valueSharedPrefix"),
 )
-_TRIANGLE = 2048  # the side of the mask that stands for any causal or banded one
+TRIANGLE = 2048  # the side of the mask that stands for any causal or banded one
 _MOST_SCORES = 1 << 22  # that the workspace holds at a time
 _FAR = 1 << 40
 
@@ -39,6 +39,45 @@ _FAR = 1 << 40
 def rotary_position_embedding(steps: Steps, x: Operand, cos: Operand, sin: Operand, mode: int, out: Operand) -> None:
     """`x * cos + rotated(x) * sin`. The pairs are in the halves (mode 0), neighbours (1), in the quarters of each half
     (2), or neighbours that go to the halves (3)."""
+    pair = _pairing(x, cos, sin, mode, out)
+    inputs = [*pair(x, mode in (1, 3)), *pair(cos, mode == 1), *pair(sin, mode == 1)]
+    steps.compute(rotated, inputs, pair(out, mode == 1))
+
+
+@entry(
+    alike(
+        "RotaryPositionEmbeddingGrad(dy, cos, sin, xOptional?, int64 mode, const_out dxOut, const_out dcosOut?, "
+        "const_out dsinOut?)",
+        families=FROM_A2,
+        is_assumed=True,
+    )
+)
+def rotary_grad(steps: Steps, grad: Operand, cos: Operand, sin: Operand, x: Operand | None, *rest: Any) -> None:
+    """The gradients of `aclnnRotaryPositionEmbedding`. Those of `cos` and `sin` are written only if `x` is given."""
+    mode, dx, *sums = rest
+    pair = _pairing(grad, cos, sin, mode, dx)
+    incoming, factors = pair(grad, mode == 1), [*pair(cos, mode == 1), *pair(sin, mode == 1)]
+    steps.compute(
+        lambda g, h, c, d, s, t: (g * c + h * t, h * d - g * s), [*incoming, *factors], pair(dx, mode in (1, 3))
+    )
+    if x is None or not all(sums):
+        return
+    require_shape(x, grad.shape)
+    for each in sums:
+        require_shape(each, cos.shape)
+    shape, kept = incoming[0].shape, factors[0].shape
+    axes = tuple(axis for axis in range(-len(shape), 0) if -axis > len(kept) or kept[axis] != shape[axis])
+    outs = [split(half, 0, (*(1,) * (len(shape) - len(kept)), kept[0])) for each in sums for half in pair(each, mode == 1)]
+    steps.compute(
+        lambda g, h, a, b: [total(term) if axes else term for term in (g * a, h * b, -g * b, h * a)],
+        [*incoming, *pair(x, mode in (1, 3))],
+        outs,
+        axes or None,
+    )
+
+
+def _pairing(x: Operand, cos: Operand, sin: Operand, mode: int, out: Operand) -> Callable[..., list[Operand]]:
+    """After the checks, what gives the first and the second of an operand's pairs."""
     if not 0 <= mode <= 3:
         raise UncannValueError(f"'mode' is {mode}; allowed: 0 to 3")
     if not x.shape or x.shape[-1] % (parts := 4 if mode == 2 else 2):
@@ -56,8 +95,7 @@ def rotary_position_embedding(steps: Steps, x: Operand, cos: Operand, sin: Opera
         both = permuted(both, (*range(-len(both.shape), -2), -1, -2)) if are_neighbours else both
         return [narrowed(both, -2, at, 1) for at in (0, 1)]
 
-    inputs = [*pair(x, mode in (1, 3)), *pair(cos, mode == 1), *pair(sin, mode == 1)]
-    steps.compute(rotated, inputs, pair(out, mode == 1))
+    return pair
 
 
 class _Band(NamedTuple):
@@ -115,8 +153,8 @@ def _over_scores(operand: Operand, shape: Shape, scores: Shape, allowed: str) ->
     return split(whole, 1, (1, 1) if shape[1] == 1 else (key_heads, group))
 
 
-def _require_triangle(mask: NDArray[Any], _: NDArray[Any]) -> None:
-    if not np.array_equal(mask.reshape(_TRIANGLE, _TRIANGLE) == 0, np.tri(_TRIANGLE, dtype=bool)):
+def require_triangle(mask: NDArray[Any], _: NDArray[Any]) -> None:
+    if not np.array_equal(mask.reshape(TRIANGLE, TRIANGLE) == 0, np.tri(TRIANGLE, dtype=bool)):
         raise Misuse(
             Rule.UNSUPPORTED, "for this 'sparseMode', 'attenMask' must be true above its diagonal, and only there"
         )
@@ -138,15 +176,16 @@ def _masking(
         shape = {2: two, 3: (*given[:1], 1, *given[1:])}.get(len(given), given)
         band = _Band(before, after, False) if mode == 0 and queries > 1 else None
         return _over_scores(mask, shape if shape[1:2] == (1,) else (), scores, allowed), band
-    require_shape(mask, (1, 1, _TRIANGLE, _TRIANGLE)[-max(len(mask.shape), 2) :])
-    steps.call(_require_triangle, [mask], [steps.temporary(BOOL, ())])  # a step that writes nothing is dropped
+    require_shape(mask, (1, 1, TRIANGLE, TRIANGLE)[-max(len(mask.shape), 2) :])
+    steps.call(require_triangle, [mask], [steps.temporary(BOOL, ())])  # a step that writes nothing is dropped
     return None, _Band(before, after, True) if mode == 4 else _Band(_FAR, 0, mode == 3)
 
 
-@entry(
-    Aclnn(
-        "FusedInferAttentionScoreV2(query, list key, list value, pseShift?, attenMask?, axes actualSeqLengths?, "
-        f"axes actualSeqLengthsKv?, {'?, '.join(_NOT_MODELLED)}?, axes actualSharedPrefixLen?, int64 numHeads, "
+def _fused_spelling(version: int, *added: str) -> Aclnn:
+    return Aclnn(
+        f"FusedInferAttentionScoreV{version}(query, list key, list value, pseShift?, attenMask?, "
+        f"axes actualSeqLengths?, axes actualSeqLengthsKv?, {'?, '.join(_NOT_MODELLED)}?, axes actualSharedPrefixLen?, "
+        f"{''.join(f'{name}?, ' for name in added)}int64 numHeads, "
         "double scaleValue, int64 preTokens, int64 nextTokens, text inputLayout, int64 numKeyValueHeads, "
         "int64 sparseMode, int64 innerPrecise, int64 blockSize, int64 antiquantMode, bool softmaxLseFlag, "
         "int64 keyAntiquantMode, int64 valueAntiquantMode, const_out attentionOut, const_out softmaxLse?)",
@@ -156,10 +195,19 @@ def _masking(
         own_dtypes=(
             ("attenMask", (BOOL, INT8, UINT8)),
             ("softmaxLse", (FLOAT32,)),
-            *((name, ALL) for name in _NOT_MODELLED),
+            *((name, ALL) for name in (*_NOT_MODELLED, *added)),
         ),
     )
-)
+
+
+@entry(_fused_spelling(3, "queryRope", "keyRope", "keyRopeAntiquantScale"))
+def fused_infer_attention_score_v3(steps: Steps, *given: Any) -> None:
+    """`aclnnFusedInferAttentionScoreV2`. The separate rotary parts must be null."""
+    refuse_given(*given[-18:-15])
+    fused_infer_attention_score(steps, *given[:-18], *given[-15:])
+
+
+@entry(_fused_spelling(2))
 def fused_infer_attention_score(
     steps: Steps, query: Operand, keys: Sequence[Operand], values: Sequence[Operand], *rest: Any
 ) -> None:

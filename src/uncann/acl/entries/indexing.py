@@ -26,7 +26,7 @@ def _indexed(calls: str, index: str = "index", **rules: Any) -> Aclnn:
     return Aclnn(calls, USUAL, mixed_dtypes=False, own_dtypes=((index, (INT32, INT64)),), **rules)
 
 
-def _in_range(name: str, indices: Array, length: int, lowest: int = 0) -> Array:
+def in_range(name: str, indices: Array, length: int, lowest: int = 0) -> Array:
     ends = [indices.min(), indices.max()] if indices.size > 16 else indices.ravel().tolist()  # which is quicker
     if ends and not (lowest <= int(min(ends)) and int(max(ends)) < length):
         wide = indices.astype(np.int64).ravel()
@@ -39,7 +39,7 @@ def _in_range(name: str, indices: Array, length: int, lowest: int = 0) -> Array:
 
 def _along(table: Operand, axis: int, name: str, *, from_the_end: bool = False) -> Callable[[Array], Key]:
     length, whole = table.shape[axis], (slice(None),) * axis
-    return lambda indices: (*whole, _in_range(name, indices, length, -length if from_the_end else 0))
+    return lambda indices: (*whole, in_range(name, indices, length, -length if from_the_end else 0))
 
 
 def _flags(shape: Shape, key: Key) -> Mask:
@@ -81,6 +81,29 @@ def embedding(steps: Steps, weight: Operand, indices: Operand, out: Operand) -> 
     """`weight[indices]`."""
     require_rank(weight, 2, 2)
     _gather(steps, weight, 0, indices, out)
+
+
+@entry(_indexed("Gather(self, int64 dim, index)", is_assumed=True))
+def gather(steps: Steps, self: Operand, dim: int, index: Operand, out: Operand) -> None:
+    """`torch.gather(self, dim, index)`."""
+    require_shape(out, index.shape)
+    axis, table, index = axis_of(self, dim), with_an_axis(self), with_an_axis(index)
+    if not index.size:
+        return
+    require_rank(index, len(table.shape), len(table.shape))
+    limits = replaced(table.shape, axis, index.shape[axis])
+    if any(length > limit for length, limit in zip(index.shape, limits, strict=True)):
+        raise UncannValueError(f"'index' has shape {index.shape}; allowed: at most {limits}, to fit 'self'")
+
+    def key(indices: Array) -> Key:
+        grid = np.indices(index.shape, sparse=True)
+        return *grid[:axis], in_range("index", indices, table.shape[axis]), *grid[axis + 1 :]
+
+    def take(source: Array, indices: Array, result: Array) -> None:
+        result[...] = source[key(indices)]
+
+    picked = Part(as_bits(table), lambda indices: _flags(table.shape, key(indices)), [index])
+    steps.call(take, [picked, index], [as_bits(with_an_axis(out))])
 
 
 def _scatter(
@@ -168,6 +191,6 @@ def scatter(steps: Steps, self: Operand, dim: int, index: Operand, src: Operand,
 
     def key(indices: Array) -> Key:
         grid = np.indices(index.shape, sparse=True)
-        return (*grid[:axis], _in_range(index.name, indices, shape[axis]), *grid[axis + 1 :])
+        return (*grid[:axis], in_range(index.name, indices, shape[axis]), *grid[axis + 1 :])
 
     _scatter(steps, self, key, [index], src._replace(shape=index.shape), out, (None, np.add, np.multiply)[reduce])

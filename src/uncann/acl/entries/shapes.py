@@ -44,6 +44,17 @@ def cat(steps: Steps, tensors: tuple[Operand, ...], dim: int, out: Operand) -> N
         start += each.shape[axis]
 
 
+@entry(Aclnn("Stack(list tensors, int64 dim)", USUAL, families=NOT_310B, is_assumed=True))
+def stack(steps: Steps, tensors: tuple[Operand, ...], dim: int, out: Operand) -> None:
+    """`torch.stack(tensors, dim)`."""
+    axis, widened = axis_of(out, dim), []
+    for each in tensors:
+        require_shape(each, tensors[0].shape)
+        shape, strides = ((*numbers[:axis], 1, *numbers[axis:]) for numbers in (each.shape, each.strides))
+        widened.append(each._replace(shape=shape, strides=strides))
+    cat(steps, tuple(widened), axis, out)
+
+
 @entry(alike("Repeat(self, axes repeats)", dtypes=ALL))
 def repeat(steps: Steps, self: Operand, repeats: Shape, out: Operand) -> None:
     """`self.repeat(repeats)`."""

@@ -75,6 +75,19 @@ def require_rank(operand: Operand, lowest: int, highest: int = MAX_RANK) -> None
         raise UncannValueError(f"{operand.name!r} has shape {operand.shape}; allowed: {allowed} dimension(s)")
 
 
+def require_choice(name: str, given: int, allowed: Sequence[int]) -> None:
+    if given not in allowed:
+        listed = f"{allowed[0]} to {allowed[-1]}" if len(allowed) > 2 else " or ".join(map(str, allowed))
+        raise UncannValueError(f"{name!r} is {given}; allowed: {listed or 'nothing, with these shapes'}")
+
+
+def refuse_given(*operands: Operand | None) -> None:
+    """Callers pass an empty tensor for null too."""
+    for each in operands:
+        if each is not None and each.size:
+            raise UncannValueError(f"{each.name!r} is given, and is not modelled; allowed: null")
+
+
 class Steps:
     def __init__(self, soc: Soc) -> None:
         self.soc, self.taken = soc, list[Step]()
@@ -161,6 +174,17 @@ class Steps:
         read, written = ([each for each in side if isinstance(each, Part)] for side in (reads, writes))
         run = functools.partial(InNumpy, function, operands)
         self.add(Step(run, operands, whole, operands[len(reads) :], read, written))
+
+    def call_with_nulls(
+        self, function: Callable[..., object], reads: Sequence[Operand | None], writes: Sequence[Operand]
+    ) -> None:
+        """As `call`, and `function` gets None where `reads` has it."""
+
+        def with_nulls(*arrays: NDArray[Any]) -> object:
+            given = iter(arrays)
+            return function(*[None if each is None else next(given) for each in reads], *given)
+
+        self.call(with_nulls, [each for each in reads if each is not None], writes)
 
 
 class _Look(NamedTuple):
