@@ -127,7 +127,9 @@ def test_fusion_attention(layout, mode, hidden):
     shift, keywords = torch.randn(1, 4, 3, 5), {"pre_tockens": 1, "next_tockens": 0} if mode == 4 else {}
     keywords |= {"pse": shift.npu(), "atten_mask": (TRIANGLE if mode else hidden).npu(), "sparse_mode": mode}
     assert_same_gradients(
-        lambda *given: torch_npu.npu_fusion_attention(*map(LAYOUTS[layout], given), 4, layout, scale=0.5, **keywords)[0],
+        lambda *given: torch_npu.npu_fusion_attention(*map(LAYOUTS[layout], given), 4, layout, scale=0.5, **keywords)[
+            0
+        ],
         lambda *given: LAYOUTS[layout](attention(*given, hidden, shift)),
         torch.randn(2, 4, 3, 8),
         *torch.randn(2, 2, 2, 5, 8),
@@ -136,12 +138,17 @@ def test_fusion_attention(layout, mode, hidden):
 
 def test_fusion_attention_over_packed_sequences():
     def formula(query, key, value):
-        parts = zip(*(each.transpose(0, 1).split(n, 1) for each, n in ((query, [2, 3]), (key, [4, 2]), (value, [4, 2]))), strict=True)
+        parts = zip(
+            *(each.transpose(0, 1).split(n, 1) for each, n in ((query, [2, 3]), (key, [4, 2]), (value, [4, 2]))),
+            strict=True,
+        )
         return torch.cat([attention(*each) for each in parts], 1).transpose(0, 1)
 
     keywords = {"scale": 0.5, "actual_seq_qlen": [2, 5], "actual_seq_kvlen": [4, 6]}
     inputs = torch.randn(5, 2, 8), *torch.randn(2, 6, 2, 8)
-    assert_same_gradients(lambda *given: torch_npu.npu_fusion_attention(*given, 2, "TND", **keywords)[0], formula, *inputs)
+    assert_same_gradients(
+        lambda *given: torch_npu.npu_fusion_attention(*given, 2, "TND", **keywords)[0], formula, *inputs
+    )
 
 
 def test_fusion_attention_drops_the_same_shares_in_both_directions():
@@ -167,7 +174,9 @@ def test_grouped_matmul():
     assert found[6].isnan().all()
     found = call("npu_grouped_matmul", [x[:6]], [*weight[::2]], bias=[*bias[::2]], group_list=[2, 6], split_item=0)
     assert_close(found, [wanted[:2], wanted[2:]])
-    assert_close(call("npu_grouped_matmul", [x, x[:2]], [*weight[:2]], group_type=-1), [x @ weight[0], x[:2] @ weight[1]])
+    assert_close(
+        call("npu_grouped_matmul", [x, x[:2]], [*weight[:2]], group_type=-1), [x @ weight[0], x[:2] @ weight[1]]
+    )
 
     x, weight, scale, by_row = int8(6, 16), int8(3, 16, 8), torch.rand(3, 8) / 999, torch.rand(6)
     single |= {"group_list": torch.tensor([2, 0, 4]), "group_list_type": 1, "output_dtype": torch.half}

@@ -67,7 +67,9 @@ def rotary_grad(steps: Steps, grad: Operand, cos: Operand, sin: Operand, x: Oper
         require_shape(each, cos.shape)
     shape, kept = incoming[0].shape, factors[0].shape
     axes = tuple(axis for axis in range(-len(shape), 0) if -axis > len(kept) or kept[axis] != shape[axis])
-    outs = [split(half, 0, (*(1,) * (len(shape) - len(kept)), kept[0])) for each in sums for half in pair(each, mode == 1)]
+    outs = [
+        split(half, 0, (*(1,) * (len(shape) - len(kept)), kept[0])) for each in sums for half in pair(each, mode == 1)
+    ]
     steps.compute(
         lambda g, h, a, b: [total(term) if axes else term for term in (g * a, h * b, -g * b, h * a)],
         [*incoming, *pair(x, mode in (1, 3))],

@@ -61,7 +61,10 @@ def dropout_gen_mask(steps: Steps, shape: Shape, prob: float, seed: int, offset:
 
 @entry(
     alike(
-        "DropoutDoMask(self, mask, double prob)", families=FOR_TRAINING, own_dtypes=(("mask", (UINT8,)),), is_assumed=True
+        "DropoutDoMask(self, mask, double prob)",
+        families=FOR_TRAINING,
+        own_dtypes=(("mask", (UINT8,)),),
+        is_assumed=True,
     )
 )
 def dropout_do_mask(steps: Steps, self: Operand, mask: Operand, prob: float, out: Operand) -> None:

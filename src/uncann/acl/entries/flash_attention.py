@@ -174,7 +174,9 @@ def _shares(scores: Array, largest: Array, total: Array) -> Array:
 
 @entry(
     _spelled(f"FlashAttentionScore({_FORWARD}, {_NUMBERS}, {_RESULTS})"),
-    _spelled(f"FlashAttentionVarLenScore({_FORWARD}, {_ENDS}, {_NUMBERS}, {_RESULTS})", headers="flash_attention_score"),
+    _spelled(
+        f"FlashAttentionVarLenScore({_FORWARD}, {_ENDS}, {_NUMBERS}, {_RESULTS})", headers="flash_attention_score"
+    ),
 )
 def flash_attention(steps: Steps, *given: Any) -> None:
     """`dropout(softmax((query @ key.T + realShift) * scaleValue)) @ value`, without the keys where `attenMask` is
@@ -228,4 +230,6 @@ def flash_attention_grad(steps: Steps, *given: Any) -> None:
             for_values[head.keys] += (shares * head.factors).T @ incoming
         of_key[...], of_value[...] = for_keys, for_values
 
-    steps.call_with_nulls(differentiate, [*call.inputs, call.value, call.shaped_like_result(given[3]), *statistics], outs)
+    steps.call_with_nulls(
+        differentiate, [*call.inputs, call.value, call.shaped_like_result(given[3]), *statistics], outs
+    )

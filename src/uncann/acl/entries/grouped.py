@@ -103,7 +103,9 @@ def _multiply(
     require_choice("splitItem", split_item, range(4))
     if not xs or not (count := len(matrices := _for_each_group(weights, 0, 2))):
         raise UncannValueError("'x' or 'weight' is empty; allowed: one tensor or more")
-    terms = list(zip(matrices, *(_for_each_group(each, count, 1) for each in (biases, scales, *antiquant)), strict=True))
+    terms = list(
+        zip(matrices, *(_for_each_group(each, count, 1) for each in (biases, scales, *antiquant)), strict=True)
+    )
     for name, listed, allowed in (("x", xs, {1, count}), ("y", outs, {1 if split_item > 1 else count})):
         if len(listed) not in allowed:
             raise UncannValueError(f"{name!r} has {len(listed)} tensors; allowed: {' or '.join(map(str, allowed))}")
@@ -124,7 +126,9 @@ def _multiply(
         for each in filter(None, vectors):
             require_shape(each, weight.shape[1:])
         rows: Shape = x.shape[:-1] if len(outs) == len(xs) else out.shape[:1]
-        require_shape(out, (sum(each.shape[0] for each in xs), weight.shape[1]) if split_item > 1 else (*rows, weight.shape[1]))
+        require_shape(
+            out, (sum(each.shape[0] for each in xs), weight.shape[1]) if split_item > 1 else (*rows, weight.shape[1])
+        )
 
     def multiply(limits: Any, row_scales: Any, *arrays: Any) -> None:
         inputs, others, results = arrays[: len(xs)], arrays[len(xs) : -len(outs)], arrays[-len(outs) :]

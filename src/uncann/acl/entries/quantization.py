@@ -26,9 +26,7 @@ _SCALE_BITS, _OFFSET_AT, _FLAG = 0xFFFFE000, 37, 1 << 46
 _HALVES = (FLOAT16, BFLOAT16)
 
 
-@entry(
-    Aclnn("TransQuantParamV2(scale, offset?, const_out out)", (FLOAT32,), "", FROM_310P, PACKED, takes_empty=False)
-)
+@entry(Aclnn("TransQuantParamV2(scale, offset?, const_out out)", (FLOAT32,), "", FROM_310P, PACKED, takes_empty=False))
 def trans_quant_param(steps: Steps, scale: Operand, offset: Operand | None, out: Operand) -> None:
     """Packs each scale, cut to 19 bits, and its rounded offset into 64 bits."""
     given = [each for each in (scale, offset) if each]
@@ -108,11 +106,12 @@ def dynamic_quant_by_group(
 
 def scaled_product(left: Array, right: Array, bias: Array | None, scale: Array | None, by_row: Array | None) -> Array:
     """An int32 bias is added before the scales, and a float after them."""
-    sums = left.astype(np.float64) @ right.astype(np.float64)  # which is exact, and has BLAS
+    sums: Array = left.astype(np.float64) @ right.astype(np.float64)  # which is exact, and has BLAS
     if bias is not None and bias.dtype == np.int32:
         sums, bias = sums + bias, None
     if scale is None:
         return sums
+    result: Array
     if scale.dtype.kind in "iu":
         packed = scale.astype(np.int64)
         factors, offsets = packed.astype(np.uint32).view(np.float32), packed << (55 - _OFFSET_AT) >> 55
@@ -131,7 +130,9 @@ def store(out: Array, values: Array) -> None:
 def _require_dtype(operand: Operand | None, out: Operand, *allowed: dtypes.DType) -> None:
     if operand and operand.dtype not in allowed:
         listed = dtypes.listed(allowed) if allowed else "null"
-        raise UncannTypeError(f"{operand.name!r} is {operand.dtype}; allowed here, with an out of {out.dtype}: {listed}")
+        raise UncannTypeError(
+            f"{operand.name!r} is {operand.dtype}; allowed here, with an out of {out.dtype}: {listed}"
+        )
 
 
 @entry(

@@ -53,7 +53,7 @@ def _check_classes(self: Operand, target: Operand, weight: Operand, reduction: i
     require_rank(self, 1, 2)
     require_shape(weight, self.shape[-1:])
     for each, shape in ((target, self.shape[:-1]), (loss, self.shape[:-1] if reduction == _NONE else ())):
-        require_shape(each, shape or each.shape[:1] and (1,))
+        require_shape(each, shape or (each.shape[:1] and (1,)))
 
 
 def _chosen(targets: Array, weights: Array, ignored: int) -> tuple[Array, Array, Array]:
@@ -102,14 +102,17 @@ def nll_loss_backward(steps: Steps, grad: Operand, self: Operand, target: Operan
         rows, classes, weights = _chosen(targets, weights, ignored)
         incoming = np.broadcast_to(incoming.astype(np.float64), targets.size)[rows]
         result[...] = 0
-        np.atleast_2d(result)[rows, classes] = -incoming * weights / (used.astype(np.float64) if reduction == _MEAN else 1)
+        np.atleast_2d(result)[rows, classes] = (
+            -incoming * weights / (used.astype(np.float64) if reduction == _MEAN else 1)
+        )
 
     steps.call(spread, [grad, target, weight, whole], [out])
 
 
 @entry(
     _spelled(
-        "EmbeddingDenseBackward(grad, indices, int64 numWeights, int64 paddingIdx, bool scaleGradByFreq, const_out out)",
+        "EmbeddingDenseBackward(grad, indices, int64 numWeights, int64 paddingIdx, bool scaleGradByFreq, "
+        "const_out out)",
         mixed_dtypes=False,
         own_dtypes=(("indices", (INT32, INT64)),),
     )
