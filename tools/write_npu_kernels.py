@@ -38,7 +38,7 @@ class Library:
         self.names = {}
         for section in (".rodata", ".rodata.str1.1", ".rodata.str1.8"):
             address, strings = self._section(section)
-            for found in re.finditer(rb"aclnn(\w+)GetWorkspaceSize\0", strings):
+            for found in re.finditer(rb"acl(?:nn)?([A-Z]\w+)GetWorkspaceSize\0", strings):
                 self.names[address + found.start()] = found[1].decode()
         self.references = self._references()
 

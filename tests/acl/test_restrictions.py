@@ -134,7 +134,8 @@ def test_rules_of_single_operators(card):
     assert "'gradOutput' is empty" in refusal("HardtanhBackward", X[:0], X[:0], minus, one, X[:0])
     assert "'other' has the dtype uint16" in refusal("Adds", X, number(1, acl.ACL_UINT16), one, X)
     assert refusal("Adds", X, number(1, acl.ACL_INT16), one, X) is None
-    assert "the format of 'self'" in refusal("Addcmul", planes, X[:2], planes, one, planes)
+    assert "the format of 'self'" in refusal("Addcmul", planes, X.reshape(1, 1, 2, 2), planes, one, planes)
+    assert refusal("Addcmul", planes, X[:2], planes, one, planes) is None
     assert refusal("Addcmul", planes, planes, planes, one, planes) is None
 
 

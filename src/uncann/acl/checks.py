@@ -131,7 +131,8 @@ def check_values(entry: EntryPoint, soc: Soc, described: Sequence[Any]) -> None:
         if not rules.takes_empty and 0 in layout.shape:
             raise UncannError(f"{name!r} is empty, with shape {layout.shape}; allowed: one element or more")
         first, model = next(iter(layouts.items()))
-        if not rules.mixed_formats and layout.format is not model.format:
+        # Where the ranks differ so must the formats, and the manual lets such tensors broadcast.
+        if not rules.mixed_formats and layout.format is not model.format and len(layout.shape) == len(model.shape):
             raise UncannError(
                 f"{name!r} has the format {layout.format.name}; allowed: {model.format.name}, the format of {first!r}"
             )

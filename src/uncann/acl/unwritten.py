@@ -12,7 +12,7 @@ from uncann.diagnostics.findings import Rule, Severity
 
 # Programs use these on tensors that they have only partly filled, such as a cache.
 _MOVES = re.compile(
-    "aclnn(Inplace)?(Gather|IndexSelect|IndexCopy|IndexFill|Scatter$|Cat|Repeat|Slice|Roll|ConstantPad|Tri[lu])"
+    "aclnn(Inplace)?(Gather|IndexSelect|IndexCopy|IndexFill|Scatter$|Cat|Stack|Repeat|Slice|Roll|ConstantPad|Tri[lu])"
 )
 
 

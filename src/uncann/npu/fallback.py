@@ -19,6 +19,13 @@ from uncann.npu.mirrors import as_work, store
 _DEVICE, _AUTOGRAD = "PrivateUse1", "AutogradPrivateUse1"
 _MAY_BE_ON_HOST = ("indices", "input_lengths", "target_lengths", "lengths", "batch_sizes")
 _RECURRENT = ("aten::gru", "aten::lstm")  # for any device but the CPU, their parts have no CPU kernel
+# torch_npu gives a norm of any other order to a graph operator.
+_ACLNN_ORDERS = (None, 0, 1, 2, 3)
+_NORMS = (
+    *(f"aten::norm.{each}" for each in ("Scalar", "ScalarOpt_dim", "ScalarOpt_dim_dtype", "ScalarOpt_dtype")),
+    *("aten::norm.dtype_out", "aten::norm.out", "aten::linalg_vector_norm", "aten::linalg_vector_norm.out"),
+)
+_OWN_DERIVATIVE = "aten::renorm"  # PyTorch's needs float64
 _OFFSET_STEP = 4  # a generator's offset must be a multiple of it
 
 counts = Counter[str]()
@@ -39,6 +46,9 @@ def install() -> None:
                 _register(operator, _DEVICE, functools.partial(formats.cast, original), with_keyset=True)
             else:
                 _register(operator, _DEVICE, functools.partial(_refuse, name, missing))
+        for operator in map(kernels.operator_named, _NORMS):
+            original = torch.library.get_kernel(operator, _DEVICE)
+            _register(operator, _DEVICE, functools.partial(_norm, operator, original), with_keyset=True)
 
 
 def summary() -> list[str]:
@@ -64,10 +74,16 @@ def _replace(operator: Any) -> None:
             _register(operator, key, parts)
     else:
         _register(operator, _DEVICE, functools.partial(_on_cpu, operator))
-        if operator.has_kernel_for_dispatch_key(_AUTOGRAD):
+        if operator.has_kernel_for_dispatch_key(_AUTOGRAD) and operator._schema.name != _OWN_DERIVATIVE:
             _register(
                 operator, _AUTOGRAD, torch.library.get_kernel(operator, "AutogradCPU").call_boxed, with_keyset=True
             )
+
+
+def _norm(operator: Any, original: Any, keys: Any, /, *arguments: Any, **keywords: Any) -> Any:
+    if all(order in _ACLNN_ORDERS for order in arguments[1:2]):
+        return original.call_boxed(keys, *arguments, **keywords)
+    return _on_cpu(operator, *arguments, **keywords)
 
 
 def _refuse(name: str, missing: list[str], /, *arguments: Any, **keywords: Any) -> None:

@@ -15,10 +15,11 @@ GRAPH_OPERATOR = "aclop"  # in the table, for a kernel that has no aclnn form
 # A kernel that has other entry points does without these.
 _DISPENSABLE = {
     *("AddmmWeightNz", "BatchMatMulWeightNz", "MatmulWeightNz"),  # for internal formats
-    *("IndexFill", "InplaceIndexFill", "UpsampleNearest2dV2"),  # it takes an older one in their place
-    *("FastLayerNorm", "GroupNormSwish"),  # only with TORCH_NPU_USE_COMPATIBLE_IMPL
+    *("IndexFill", "InplaceIndexFill"),  # it takes an older one in their place
     *("Complex", "LessScalar"),  # for a copy of complex numbers, and for a CPU scalar on the left of >=
 }
+_ONLY_IF_COMPATIBLE = {"FastLayerNorm", "GroupNormSwish"}
+_COMPLEX = "aten::_fft_"  # whose products are ours, but not of complex numbers
 _ALWAYS = ("aten::resize_", "npu::npu_format_cast_")  # their graph operators are for internal formats
 
 
@@ -36,10 +37,12 @@ def lacking() -> dict[str, list[str]]:
     """
     called = {name: rest for name, *rest in map(str.split, TABLE.read_text().splitlines()[1:])}
     offered, found = _offered({each for listed in called.values() for each in listed}), {}
+    is_compatible = os.environ.get("TORCH_NPU_USE_COMPATIBLE_IMPL") == "1"
+    dispensable = _DISPENSABLE if is_compatible else _DISPENSABLE | _ONLY_IF_COMPATIBLE
     for name, listed in called.items():
         missing = [each for each in listed if each not in offered]
-        does_without = name.startswith("npu::") or _DISPENSABLE.issuperset(missing)
-        if name not in _ALWAYS and (missing == listed or not does_without):
+        does_without = name.startswith("npu::") or dispensable.issuperset(missing)
+        if name not in _ALWAYS and (missing == listed or not does_without or name.startswith(_COMPLEX)):
             found[name] = [f"aclnn{each}" for each in missing if each != GRAPH_OPERATOR]
     return found
 

@@ -1,6 +1,7 @@
 """Operators that run on the CPU, called as a user calls them. pytest runs this file under `uncann run`."""
 
 import copy
+import platform
 
 import pytest
 import torch
@@ -8,13 +9,20 @@ import torch_npu
 from torch import nn
 from torch.testing import assert_close
 
-from uncann.npu import fallback
+from tools import write_npu_kernels
+from uncann.npu import fallback, kernels
 
 torch.npu.conv.allow_hf32 = False
 
 
 def ramp(*shape):
     return torch.randn(shape, generator=torch.Generator().manual_seed(sum(shape)))
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the tool reads x86-64")
+def test_the_table_is_what_the_wheel_calls():
+    """First, while the kernels are still the wheel's."""
+    assert write_npu_kernels.table().splitlines() == kernels.TABLE.read_text().splitlines()
 
 
 def test_only_what_uncann_lacks_is_counted():
@@ -104,6 +112,15 @@ def test_unwritten_memory_may_be_filled_or_passed_over():
     cache[torch.tensor([1]).npu()] = 2.0
     assert cache[torch.tensor([1]).npu()].sum().item() == 6
     assert 0 <= torch.empty(9, device="npu").uniform_().mean().item() <= 1
+
+
+def test_a_missing_wait_for_another_stream_is_still_found():
+    x, other = ramp(5).npu(), torch.npu.Stream()
+    with torch.npu.stream(other):
+        y = x + 1
+    with pytest.raises(RuntimeError, match=r"median \(on the CPU\) reads 'self' while aclnnAdds"):
+        y.median()
+    torch.npu.synchronize()
 
 
 def test_autocast():

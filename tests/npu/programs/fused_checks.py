@@ -206,6 +206,16 @@ def test_a_mixture_of_experts():
     assert order[: counts.sum()].tolist() == active
     assert_close((whole * scale[:, None])[: len(active)], x[torch.tensor(active) // 2], rtol=0, atol=0.02)
 
+    # For these sizes torch_npu calls another entry point.
+    wide = call(
+        "npu_moe_init_routing_v2",
+        x.repeat(1, 256),
+        chosen,
+        active_expert_range=[0, 128],
+        **keywords | {"expert_num": 128},
+    )
+    assert_close([wide[0][:, :8], wide[1], wide[2][:4]], found[:3])
+
     assert_close(call("npu_moe_token_permute", x, chosen), found[:2])
     mixed = x * shares.sum(1, keepdim=True)
     assert_close(call("npu_moe_token_unpermute", rows, found[1], shares), mixed)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from uncann.acl.calls import Misuse
 from uncann.acl.entries.declaration import entry
-from uncann.acl.entries.steps import Steps, refuse_given, require_shape
+from uncann.acl.entries.steps import Steps, require_shape
 from uncann.base.dtypes import ALL, BFLOAT16, BOOL, FLOAT16, FLOAT32, INT8, INT64, UINT8
 from uncann.base.errors import UncannValueError
 from uncann.diagnostics.findings import Rule
@@ -183,11 +183,10 @@ def _masking(
     return None, _Band(before, after, True) if mode == 4 else _Band(_FAR, 0, mode == 3)
 
 
-def _fused_spelling(version: int, *added: str) -> Aclnn:
-    return Aclnn(
-        f"FusedInferAttentionScoreV{version}(query, list key, list value, pseShift?, attenMask?, "
-        f"axes actualSeqLengths?, axes actualSeqLengthsKv?, {'?, '.join(_NOT_MODELLED)}?, axes actualSharedPrefixLen?, "
-        f"{''.join(f'{name}?, ' for name in added)}int64 numHeads, "
+@entry(
+    Aclnn(
+        "FusedInferAttentionScoreV2(query, list key, list value, pseShift?, attenMask?, axes actualSeqLengths?, "
+        f"axes actualSeqLengthsKv?, {'?, '.join(_NOT_MODELLED)}?, axes actualSharedPrefixLen?, int64 numHeads, "
         "double scaleValue, int64 preTokens, int64 nextTokens, text inputLayout, int64 numKeyValueHeads, "
         "int64 sparseMode, int64 innerPrecise, int64 blockSize, int64 antiquantMode, bool softmaxLseFlag, "
         "int64 keyAntiquantMode, int64 valueAntiquantMode, const_out attentionOut, const_out softmaxLse?)",
@@ -197,19 +196,10 @@ def _fused_spelling(version: int, *added: str) -> Aclnn:
         own_dtypes=(
             ("attenMask", (BOOL, INT8, UINT8)),
             ("softmaxLse", (FLOAT32,)),
-            *((name, ALL) for name in (*_NOT_MODELLED, *added)),
+            *((name, ALL) for name in _NOT_MODELLED),
         ),
     )
-
-
-@entry(_fused_spelling(3, "queryRope", "keyRope", "keyRopeAntiquantScale"))
-def fused_infer_attention_score_v3(steps: Steps, *given: Any) -> None:
-    """`aclnnFusedInferAttentionScoreV2`. The separate rotary parts must be null."""
-    refuse_given(*given[-18:-15])
-    fused_infer_attention_score(steps, *given[:-18], *given[-15:])
-
-
-@entry(_fused_spelling(2))
+)
 def fused_infer_attention_score(
     steps: Steps, query: Operand, keys: Sequence[Operand], values: Sequence[Operand], *rest: Any
 ) -> None:

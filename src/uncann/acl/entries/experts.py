@@ -118,6 +118,26 @@ def init_routing(steps: Steps, x: Operand, chosen: Operand, scale: _Optional, of
     steps.call_with_nulls(route, [x, chosen, scale], outs)
 
 
+@entry(
+    _spelled(
+        "MoeInitRoutingV2(x, expertIdx, int64 activeNum, int64 expertCapacity, int64 expertNum, int64 dropPadMode, "
+        "int64 expertTokensCountOrCumsumFlag, bool expertTokensBeforeCapacityFlag, const_out expandedXOut, "
+        "const_out expandedRowIdxOut, const_out expertTokensCountOrCumsumOut, "
+        "const_out expertTokensBeforeCapacityOut?)",
+        own_dtypes=(
+            *_int32("expertIdx", "expandedRowIdxOut", "expertTokensBeforeCapacityOut"),
+            ("expertTokensCountOrCumsumOut", (INT32, INT64)),
+        ),
+    )
+)
+def init_routing_v2(steps: Steps, x: Operand, chosen: Operand, *rest: Any) -> None:
+    """`aclnnMoeInitRoutingV3` for all experts, without scales. The flag is 1 for running sums and 2 for counts."""
+    *numbers, counting, _, expanded, places, counts, _ = rest
+    require_choice("expertTokensCountOrCumsumFlag", counting, range(3))
+    outs = expanded, places, counts, steps.temporary(FLOAT32, expanded.shape[:1])
+    init_routing(steps, x, chosen, None, None, *numbers, max(counting - 1, 0), counting > 0, -1, None, 0, *outs)
+
+
 def _count(counts: Array, first: int, counting: int, out: Array) -> None:
     if counting < 2:
         out[...] = counts if counting else counts.cumsum()

@@ -294,14 +294,18 @@ def layer_norm_backward(
     _require_shapes(x.shape, grad, dx)
     inputs, across = [grad, x, *_statistics(x, axes, mean, rstd)], _other_axes(x, axes)
 
-    def of_input(grad: Value, x: Value, mean: Value, scale: Value, weight: Value | None) -> Value:
-        grad, output = affine(grad, weight, None), (x - mean) * scale
-        return (grad - average(grad) - output * average(grad * output)) * scale
-
-    def of_parameters(grad: Value, x: Value, mean: Value, scale: Value) -> Sequence[Value]:
-        return total(grad * ((x - mean) * scale)), total(grad)
-
     if dx:
-        steps.compute(of_input, [*inputs, weight], [dx], axes)
+        steps.compute(gradient_of_input, [*inputs, weight], [dx], axes)
     if any(sums):
-        steps.compute(of_parameters, inputs, [each and lined_up(each, x.shape, across, False) for each in sums], across)
+        steps.compute(
+            gradients_of_parameters, inputs, [each and lined_up(each, x.shape, across, False) for each in sums], across
+        )
+
+
+def gradient_of_input(grad: Value, x: Value, mean: Value, scale: Value, weight: Value | None) -> Value:
+    grad, output = affine(grad, weight, None), (x - mean) * scale
+    return (grad - average(grad) - output * average(grad * output)) * scale
+
+
+def gradients_of_parameters(grad: Value, x: Value, mean: Value, scale: Value) -> Sequence[Value]:
+    return total(grad * ((x - mean) * scale)), total(grad)

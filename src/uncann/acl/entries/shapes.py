@@ -104,16 +104,16 @@ def slice_(steps: Steps, self: Operand, dim: int, start: int, end: int, step: in
 
 @entry(alike("Roll(x, axes shifts, axes dims)", dtypes=(*_SLICE_DTYPES, UINT32)))
 def roll(steps: Steps, x: Operand, shifts: Shape, dims: Shape, out: Operand) -> None:
-    """`torch.roll(x, shifts, dims)`, with a shift for each of `dims`."""
-    if len(shifts) != len(dims):
+    """`torch.roll(x, shifts, dims)`, with a shift for each of `dims`, or one for the flattened tensor."""
+    if len(shifts) != (len(dims) or 1):
         raise UncannValueError(f"'shifts' is {shifts}; allowed: one for each of 'dims', which is {dims}")
     require_shape(out, x.shape)
-    moves = [(shift, axis_of(x, dim)) for shift, dim in zip(shifts, dims, strict=True)]
+    moves = [(shift, axis_of(x, dim)) for shift, dim in zip(shifts, dims, strict=False)]
 
     def rolled(source: NDArray[Any], result: NDArray[Any]) -> None:
         for shift, axis in moves:
             source = np.roll(source, shift % source.shape[axis], axis)
-        result[...] = source
+        result[...] = source if dims else np.roll(source, shifts[0] % source.size)
 
     steps.call(rolled, [as_bits(with_an_axis(x))], [as_bits(with_an_axis(out))])
 

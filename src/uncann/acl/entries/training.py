@@ -1,6 +1,7 @@
-"""The usual losses, and the gradients that only training needs."""
+"""The usual losses, and the gradients and the norm that training needs."""
 
 import functools
+import math
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,16 @@ from numpy.typing import NDArray
 
 from uncann.acl.entries.declaration import entry
 from uncann.acl.entries.indexing import in_range
-from uncann.acl.entries.reductions import lined_up
+from uncann.acl.entries.normalization import gradient_of_input, gradients_of_parameters
+from uncann.acl.entries.reductions import lined_up, norm
 from uncann.acl.entries.steps import Steps, require_choice, require_rank, require_shape
-from uncann.base.dtypes import FLOAT32, INT32, INT64, UINT8
+from uncann.base.dtypes import FLOAT32, INT32, INT64, UINT8, DType
 from uncann.base.errors import UncannValueError
 from uncann.engine.aclnn_signatures import Aclnn
 from uncann.engine.frames import axes_named
 from uncann.engine.layout import broadcast_shape
 from uncann.engine.operands import Operand, from_number
+from uncann.engine.views import split
 from uncann.ir.reductions import average, total
 from uncann.ir.values import cast
 from uncann.ops.registry import NOT_310B, UP_TO_FLOAT32
@@ -46,6 +49,47 @@ def mse_loss_backward(steps: Steps, grad: Operand, self: Operand, target: Operan
     require_shape(out, broadcast_shape([grad, self, target]))
     factor = from_number("the factor", 2 / max(self.size if mode == _MEAN else 1, 1))
     steps.compute(lambda g, a, b, by: (a - b) * cast(by, FLOAT32) * g, [grad, self, target, factor], [out])
+
+
+@entry(_spelled("LinalgVectorNorm(self, scalar ord, axes dims?, bool keepDims, dtype dtype)"))
+def vector_norm(steps: Steps, self: Operand, order: Operand, dims: Any, keep: bool, dtype: DType, out: Operand) -> None:
+    """`torch.linalg.vector_norm(self, ord, dims, keepDims, dtype=dtype)`."""
+    if out.dtype is not dtype or dtype not in (self.dtype, FLOAT32):
+        raise UncannValueError(f"'dtype' is {dtype} and 'out' {out.dtype}; allowed: both {self.dtype}, or both float32")
+    if dtype is not self.dtype:
+        steps.copy(self, self := steps.temporary(dtype, self.shape))
+    norm(steps, self, order, dims, keep, out)
+
+
+@entry(
+    _spelled(
+        "GroupNormBackward(gradOut, input, mean, rstd, gamma?, int64 N, int64 C, int64 HxW, int64 group, "
+        "bools outputMask, out gradInput?, out gradGammaOut?, out gradBetaOut?)"
+    )
+)
+def group_norm_backward(steps: Steps, grad: Operand, x: Operand, mean: Operand, rstd: Operand, *rest: Any) -> None:
+    """The gradients of `aclnnGroupNorm` that `outputMask` asks for."""
+    gamma, batch, channels, area, groups, mask, *outs = rest
+    if (*x.shape[:2], math.prod(x.shape[2:])) != (batch, channels, area) or groups < 1 or channels % groups:
+        raise UncannValueError(f"'N', 'C', 'HxW' and 'group' are {tuple(rest[1:5])}; 'input' has shape {x.shape}")
+    if len(mask) != len(outs) or any(is_wanted and out is None for is_wanted, out in zip(mask, outs, strict=True)):
+        raise UncannValueError(f"'outputMask' is {mask}; allowed: three flags, which ask for no output that is null")
+    dx, *sums = (out if is_wanted else None for is_wanted, out in zip(mask, outs, strict=True))
+    for shape, operands in ((x.shape, (grad, dx)), ((batch, groups), (mean, rstd)), ((channels,), (gamma, *sums))):
+        for each in filter(None, operands):
+            require_shape(each, shape)
+    # The axes are the batch, the groups, the channels of one, and those of the image.
+    parts, ones = (groups, channels // groups), (1,) * len(x.shape[2:])
+    inputs = [
+        *(split(each, 1, parts) for each in (grad, x)),
+        *(split(each, 1, (groups, 1, *ones)) for each in (mean, rstd)),
+    ]
+    gamma, *sums = (each and split(each, 0, (1, *parts, *ones)) for each in (gamma, *sums))
+    image = tuple(range(-len(ones), 0))
+    if dx:
+        steps.compute(gradient_of_input, [*inputs, gamma], [split(dx, 1, parts)], (-len(ones) - 1, *image))
+    if any(sums):
+        steps.compute(gradients_of_parameters, inputs, sums, (-len(ones) - 3, *image))
 
 
 def _check_classes(self: Operand, target: Operand, weight: Operand, reduction: int, loss: Operand) -> None:

@@ -25,6 +25,7 @@ from uncann.ops.registry import FROM_A2, UP_TO_FLOAT32, alike
 
 Array = NDArray[Any]
 _FORMATS = {3: "NCL", 4: "NCHW", 5: "NCDHW"}  # by rank
+_upsampling = functools.partial(alike, dtypes=(*FLOATS, UINT8), mixed_formats=False)
 
 
 class _Axis(NamedTuple):
@@ -306,15 +307,16 @@ def _transposed(axes: Sequence[_Axis], output_padding: Shape) -> list[_Axis]:
 
 
 @entry(
-    alike(
-        "UpsampleNearest2d(self, axes outputSize)",
-        dtypes=(*FLOATS, UINT8),
-        headers="upsample_nearest_2d",
-        mixed_formats=False,
-    )
+    _upsampling("UpsampleNearest2d(self, axes outputSize)", headers="upsample_nearest_2d"),
+    _upsampling(
+        "UpsampleNearest2dV2(self, axes outputSize, float scalesH, float scalesW)",
+        headers="upsample_nearest_2d_v2",
+        is_assumed=True,
+    ),
 )
-def upsample_nearest(steps: Steps, self: Operand, size: Shape, out: Operand) -> None:
+def upsample_nearest(steps: Steps, self: Operand, size: Shape, *rest: Any) -> None:
     """`torch.nn.functional.interpolate(self, outputSize)`. The format says which axes are the height and the width."""
+    scales, out = rest[:-1] or (0, 0), rest[-1]
     require_rank(self, 4, 4)
     _each_axis("outputSize", size, (2,), 1)
     top = steps.require_format(self, "NCHW", "NHWC").index("H")
@@ -325,8 +327,10 @@ def upsample_nearest(steps: Steps, self: Operand, size: Shape, out: Operand) -> 
     def nearest() -> tuple[Any, ...]:
         """In float32, as in PyTorch."""
         rows, columns = (
-            np.minimum((np.arange(new, dtype=np.float32) * (np.float32(old) / np.float32(new))).astype(int), old - 1)
-            for old, new in zip(lengths, size, strict=True)
+            np.minimum(
+                (np.arange(new, dtype=np.float32) * np.float32(1 / by if by > 0 else old / new)).astype(int), old - 1
+            )
+            for old, new, by in zip(lengths, size, scales, strict=True)
         )
         return (*(slice(None),) * top, rows[:, None], columns)
 
