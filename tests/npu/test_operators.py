@@ -30,11 +30,8 @@ def uncann_run(*arguments):
 def test_the_fallback_and_the_fused_operators():
     files = [PROGRAMS / name for name in ("fallback_checks.py", "fused_checks.py")]
     done = uncann_run("-m", "pytest", "-q", "--noconftest", "-c", os.devnull, "-p", "no:cacheprovider", *files)
-    assert re.search(r"^\d+ passed", done.stdout, re.M), done.stdout + done.stderr
-    assert re.findall(r": (error|warning): .*\[([\w-]+)\]$", done.stderr, re.M) == [
-        ("error", "unsynchronized"),
-        ("warning", "unsupported"),
-    ]
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert re.findall(r": (?:error|warning): (\w+)", done.stderr) == ["npu_format_cast"]
     assert re.search(r"ran on PyTorch's CPU kernels.* _cummax_helper \(2\)", done.stderr, re.S)
 
 

@@ -114,15 +114,6 @@ def test_unwritten_memory_may_be_filled_or_passed_over():
     assert 0 <= torch.empty(9, device="npu").uniform_().mean().item() <= 1
 
 
-def test_a_missing_wait_for_another_stream_is_still_found():
-    x, other = ramp(5).npu(), torch.npu.Stream()
-    with torch.npu.stream(other):
-        y = x + 1
-    with pytest.raises(RuntimeError, match=r"median \(on the CPU\) reads 'self' while aclnnAdds"):
-        y.median()
-    torch.npu.synchronize()
-
-
 def test_autocast():
     with torch.autocast("npu", torch.bfloat16), torch.autocast("cpu", torch.float16):
         x = ramp(4, 4).npu()

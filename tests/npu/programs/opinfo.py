@@ -46,6 +46,11 @@ KNOWN = [
     ("triangular_solve", r"not close.*item \[1\]", "aclnnTriangularSolve copies only the triangle"),
     ("nn.functional.(avg_pool.d|hardtanh|relu6)", "is empty, with shape", "the manual refuses empty tensors"),
     ("arange", "aclnnArange", "fractions for an integer result are refused"),
+    ("softmax.*|nn.functional.gelu", r"'out' has shape \(0,\)", "torch_npu does not resize these outputs"),
+    ("mode", "only supports CPU, CUDA", "torch_npu has no kernel for this form"),
+    ("addbmm", "not resizable", "the CPU's in-place form enlarges its operand"),
+    ("renorm", r"aclopCompileAndExecute.*inf", "torch_npu's derivative for this order needs a graph operator"),
+    ("linalg.householder_product", r"absolute difference: 0\.00.*item \[1\]", "PyTorch's derivative cancels"),
     ("tensor_split", "to be on cpu", "the sample's indices must stay on the CPU"),
     (".*", "ACL_COMPLEX", "complex numbers are not modelled"),
 ]
