@@ -21,6 +21,11 @@ def counting(count):
     asc.set_vector_mask(count)
 
 
+def compare_under_the_mask(a):
+    bits = a[128].reinterpret_cast("uint8")
+    asc.compare_scalar(bits, a, 0, asc.CMPMODE.GE, asc.MASK_PLACEHOLDER, 1, is_set_mask=False)
+
+
 @pytest.mark.parametrize(
     ("before", "lanes"),
     [
@@ -28,6 +33,7 @@ def counting(count):
         (lambda a: asc.set_vector_mask(5), 5),
         (lambda a: (asc.set_vector_mask(4), asc.abs(a, a, 16, 1)), 16),
         (lambda a: (asc.set_vector_mask(4), asc.abs(a, a, 3)), 64),
+        (lambda a: (asc.set_vector_mask(5), compare_under_the_mask(a)), 5),
         (lambda a: (counting(100), asc.abs(a, a, 3)), 64),
         (lambda a: (counting(100), asc.trunc(a, a, 3)), 64),
         (lambda a: asc.not_(bits := a[128].reinterpret_cast("int16"), bits, 100, 1), 64),

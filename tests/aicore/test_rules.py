@@ -35,6 +35,16 @@ def no_room_for_the_scratch_of_pow(x, y, broken):
 
 @case("ub-overflow", "8192 for Select's scratch")
 def no_room_for_the_scratch_of_select(x, y, broken):
+    size = (196608 - 288 - 8192 + 32 * broken) // 4
+    a, mask, last = load(x), ub("uint8", 32), ub(size=size)
+    asc.compare_scalar(mask, a, 5, asc.CMPMODE.LT, 64)
+    asc.select(a, mask, a, 0, asc.SELMODE.VSEL_TENSOR_SCALAR_MODE, 64)  # <-
+    asc.duplicate(last[size - 8], 1, 8)
+    store(y, a)
+
+
+@case("ub-overflow", "this run did not use the last 32 of the buffers", "warning")
+def an_unused_end_in_the_scratch_of_select(x, y, broken):
     a, mask, _ = load(x), ub("uint8", 32), ub("uint8", 196608 - 288 - 8192 + 32 * broken)
     asc.compare_scalar(mask, a, 5, asc.CMPMODE.LT, 64)
     asc.select(a, mask, a, 0, asc.SELMODE.VSEL_TENSOR_SCALAR_MODE, 64)  # <-

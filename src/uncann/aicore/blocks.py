@@ -9,6 +9,7 @@ import numpy as np
 from uncann.aicore import _core, barriers, cross_core_flags
 from uncann.aicore.allocations import Allocation
 from uncann.aicore.arguments import tainted
+from uncann.aicore.budget import judge_shared_scratch
 from uncann.aicore.core import Core
 from uncann.aicore.state import DroppedTail
 from uncann.aicore.tables import REGISTERS, ROWS, number_of_register
@@ -215,6 +216,7 @@ class Block(Core):
             )
             self.report(Rule.FLAG, Severity.ERROR, message, self.launch.site_of(site), tag="left")
         cross_core_flags.check_flags_left(self)
+        judge_shared_scratch(self)
         if self.tpipe is not None:
             self.tpipe._check_returned(self)
         for at, register in enumerate(REGISTERS):

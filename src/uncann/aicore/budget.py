@@ -4,13 +4,40 @@ import linecache
 
 from uncann.aicore import _core
 from uncann.aicore.core import Core
+from uncann.aicore.taint import POISON
 from uncann.base.pipes import Memory
 from uncann.base.sizes import BLOCK
-from uncann.diagnostics.findings import Rule, Site
+from uncann.diagnostics.findings import Rule, Severity, Site
 from uncann.isa.elements import DTYPES
+
+_SHARED = "the buffers that reach into a basic call's scratch"
 
 
 def report_overflow(core: Core, site: Site, scratch: int = 0, remedy: str = "", memory: Memory = Memory.UB) -> None:
+    message, detail = _worded(core, site, scratch, remedy, memory)
+    core.refuse(Rule.UB_OVERFLOW, message, site=site, detail=detail)
+
+
+def note_shared_scratch(core: Core, scratch: int) -> None:
+    """It is at the end of UB. Shipped kernels have buffers that reach into it, and never fill them that far."""
+    kept = core.remembered.get(_SHARED)
+    if kept is None or kept[1] < core.used:
+        words = _worded(core, core.site, scratch, "", Memory.UB)
+        core.remembered[_SHARED] = (core.soc.ub_bytes - scratch, core.used, core.site, *words)
+
+
+def judge_shared_scratch(core: Core) -> None:
+    """At the block's end, when the bytes show whether anything has written them."""
+    if _SHARED in core.remembered:
+        start, stop, site, message, detail = core.remembered[_SHARED]
+        if set(core.peek(start, stop)[0]) != {POISON}:
+            core.refuse(Rule.UB_OVERFLOW, message, site=site, detail=detail)
+        else:
+            message = message.replace("; ", f"; this run did not use the last {stop - start} of the buffers, but ", 1)
+            core.report(Rule.UB_OVERFLOW, Severity.WARNING, message, site, detail=detail)
+
+
+def _worded(core: Core, site: Site, scratch: int, remedy: str, memory: Memory) -> tuple[str, str]:
     buffers = [each for each in map(core.buffer, core.reserved) if each.memory == memory]
     used, room = core.used if memory is Memory.UB else core.used_in[memory], memory.size_on(core.soc)
     groups: dict[tuple[Site, int], list[_core.Buffer]] = {}
@@ -42,4 +69,4 @@ def report_overflow(core: Core, site: Site, scratch: int = 0, remedy: str = "", 
     what = f"the buffers and the scratch of {core.name}" if scratch else "the buffers"
     what += "" if memory is Memory.UB else f" in {memory.name}"
     message = f"{what} need {used + scratch} bytes, and {core.soc.name} has {room}; {remedy}{advice}"
-    core.refuse(Rule.UB_OVERFLOW, message, site=site, detail="\n".join(lines))
+    return message, "\n".join(lines)

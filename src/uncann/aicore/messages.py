@@ -2,7 +2,7 @@
 
 from typing import NoReturn
 
-from uncann.aicore.budget import report_overflow
+from uncann.aicore.budget import note_shared_scratch, report_overflow
 from uncann.aicore.core import Core
 from uncann.aicore.queues import route
 from uncann.aicore.sides import leave_out
@@ -39,8 +39,12 @@ def overflow(core: Core, site: int) -> None:
 
 def no_scratch(core: Core, size: int) -> None:
     row = ROWS[core.name_id]
-    if core.used <= core.soc.ub_bytes:  # or else that is reported already
-        report_overflow(core, core.site, size, "pass a temporary buffer, or " if row and row.is_library else "")
+    if core.used > core.soc.ub_bytes:
+        return  # that is reported already
+    if row and row.is_library:
+        report_overflow(core, core.site, size, "pass a temporary buffer, or ")
+    else:
+        note_shared_scratch(core, size)
 
 
 def unaligned(core: Core, position: int, alignment: int, label: int) -> None:

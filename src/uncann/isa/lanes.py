@@ -143,9 +143,13 @@ def masked(
         # Kernels write all ones for every type.
         if bits >> width and bits not in (2**64 - 1, 2**128 - 1):
             plan.warn(Rule.UNSUPPORTED, f"{plan.name}'s bit mask has bits past its {width} lanes; make those 0")
+    return _repeated(plan, width, bits, repeat_time, strides, most_repeats)
+
+
+def _repeated(plan: Plan, width: int, bits: int, repeat_time: int, strides: Sequence[Strides], most: int) -> Lanes:
     if not (enabled := _runs_of(bits % (1 << width))):
         plan.stop(Rule.UNSUPPORTED, f"{plan.name}'s bit mask enables none of its {width} lanes; skip the call")
-    repeats = plan.within_ub("repeatTime", plan.bounded("repeatTime", repeat_time, 0, most_repeats))
+    repeats = plan.within_ub("repeatTime", plan.bounded("repeatTime", repeat_time, 0, most))
     return Lanes(width, repeats, enabled, strides)
 
 
@@ -193,7 +197,10 @@ def by_repeats(kind: type[Struct], *, ignores_mask: bool = False) -> Callable[..
         def lanes(dtype: DType) -> Lanes:
             strides = strides_in(plan, params or kind())
             if ignores_mask and not plan.facts.register(COUNTING):
-                return masked(plan, dtype, REPEAT // dtype.size, repeat_time, strides)
+                width = REPEAT // dtype.size
+                if is_set_mask:
+                    return masked(plan, dtype, width, repeat_time, strides)
+                return _repeated(plan, width, 2**width - 1, repeat_time, strides, MAX_REPEATS)
             return masked(plan, dtype, mask, repeat_time, strides, is_set_mask)
 
         return lanes

@@ -36,7 +36,9 @@ struct Discards {
     uint32_t n = 8;
     LocalTensor<float> sums;
     LocalTensor<Element> x;
+    DataCopyExtParams row, other;
     __aicore__ void Run() {
+        other = {1, n * sizeof(T), 0, 0, 0};
         if constexpr (std::is_same_v<Element, float>) Add(sums, x, x, this->n);
     }
 };

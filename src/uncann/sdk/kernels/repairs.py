@@ -18,6 +18,7 @@ _CHOICE_MARKS = re.compile(r"::|[?:()\[\]{}]")
 _OPTIONS = re.compile(r"\b(?:static\s+const(?:expr)?|const(?:expr)?\s+static)\s+([\w:]*(?:Trait|Config))\s+\w+\s*[={]")
 _AMBIGUOUS = re.compile(r"reference to '(\w+)' is ambiguous")
 _MEMBER = re.compile(r"uncann::Member<[^<>]*> (\w+)(?:, (\w+);)?")
+_ASSIGNED_BRACES = re.compile(r"[;{}]\s*(\w+)\s*=\s*\{")
 _INDEX = r"(?:\[[^\[\]]*\])?"
 
 LIBM = (
@@ -85,6 +86,7 @@ def repaired(preprocessed: bytes, printed: str) -> bytes:
             edits.update(_promoted(source.code, start, stop) if _MIXED_CHOICE.search(message) else ())
             edits.update(_templates_declared(source, start, stop))
             edits.update(_made_dependent(source.code, start, stop) if "matching function" in message else ())
+            edits.update(_constructed(source.code, start, stop) if "narrowing" in message else ())
             edits.update(_braces_named(source.code, start, stop) if "is ambiguous" in message else ())
     # Any other error in such a call is worth a try too, if nothing else is.
     spans = () if edits else (span for site, _ in errors for span in source.spans(site))
@@ -161,6 +163,16 @@ def _braces_named(code: str, start: int, stop: int) -> Iterator[Edit]:
         code, code.rfind(";", 0, start), stop
     ):
         yield found.end(), found.end(), "::AscendC::DataCopyEnhancedParams"
+
+
+def _constructed(code: str, start: int, stop: int) -> Iterator[Edit]:
+    """The vendor's clang never checks `params = {n * sizeof(T)}` for narrowing, since the number waits for T."""
+    for found in _ASSIGNED_BRACES.finditer(code, code.rfind(";", 0, start), code.find(";", stop - 1)):
+        closing = partner(code, opening := found.end() - 1)
+        sized = re.findall(r"\bsizeof\s*\(\s*(\w+)\s*\)", code[opening:closing])
+        is_dependent = any(re.search(rf"\b(?:typename|class)\s+{name}\s*[,>=]", code) for name in sized)
+        if is_dependent and re.search(rf"\wParams\s[\w\s,]*\b{found[1]}\b", code):
+            yield from ((opening, opening + 1, f"decltype({found[1]})("), (closing, closing + 1, ")"))
 
 
 def _ours_renamed(source: Source, names: set[str]) -> Iterator[Edit]:
