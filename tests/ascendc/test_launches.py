@@ -125,6 +125,25 @@ def test_a_declared_output_must_be_written_whole():
     assert [(each.rule, each.severity) for each in caught.value.findings] == [("unwritten-output", "error")]
 
 
+def test_an_output_may_end_where_another_says():
+    def counting(rows):
+        @asc.kernel
+        def some(x, y, count, workspace, tiling):
+            asc.TPipe()
+            store(y, load(x), 40)
+            asc.duplicate(number := ub("int32", 8), rows, 8)
+            store(count, number, 1)
+
+        dtypes = [("float32", "float32", "int32")]
+        return negation(outputs=["y", "count"], infer_shape=lambda shape: [shape, (1,)], dtypes=dtypes, kernel=some)
+
+    assert counting(40)(X)[0][:40].tolist() == X[:40].tolist()
+    with asc.options(strict=True), pytest.raises(asc.KernelError, match=r"warning: .* assumes that 'count' says"):
+        counting(40)(X)
+    with pytest.raises(asc.KernelError, match="error: nothing writes 24 of 64"):
+        counting(41)(X)
+
+
 def test_a_declared_output_starts_as_garbage_and_an_input_is_read_only():
     @asc.kernel
     def accumulate(x, y, workspace, tiling):

@@ -4,6 +4,7 @@ import itertools
 
 from uncann.aicore.allocations import Allocation, Use
 from uncann.aicore.state import DroppedTail, LaunchState
+from uncann.base.dtypes import INTEGERS
 from uncann.base.sizes import divide_up
 from uncann.diagnostics.findings import Rule, Severity
 
@@ -37,6 +38,16 @@ def _harm_of(launch: LaunchState, tail: DroppedTail) -> str | None:
     return None
 
 
+def _count_of(launch: LaunchState, allocation: Allocation, gaps: list[tuple[int, int]]) -> Allocation | None:
+    """An output of one integer, which is the number of rows before the first gap. Unique's results have one."""
+    row = allocation.size // allocation.shape[0] if allocation.shape else 0
+    for each in launch.allocations:
+        is_one_integer = each.use is Use.OUTPUT and each.dtype in INTEGERS and each.size == each.dtype.size
+        if is_one_integer and row and int.from_bytes(each.raw.tobytes(), "little") * row == gaps[0][0]:
+            return each
+    return None
+
+
 def _check_whole(launch: LaunchState, allocation: Allocation) -> None:
     index = launch.indices[allocation]
     gaps = _gaps(launch.native.written(index), 0, allocation.size)
@@ -50,12 +61,15 @@ def _check_whole(launch: LaunchState, allocation: Allocation) -> None:
     if gaps:
         size = allocation.dtype.size
         missing = sum(divide_up(stop - start, size) for start, stop in gaps)
+        advice = "check that the blocks and tiles add up to the length, tail included"
+        if count := must_be_whole and _count_of(launch, allocation, gaps):
+            advice = f"uncann assumes that '{count.name}' says how many rows the caller may use"
         launch.findings.add(
             Rule.UNWRITTEN_OUTPUT,
-            Severity.ERROR if must_be_whole else Severity.WARNING,
+            Severity.ERROR if must_be_whole and not count else Severity.WARNING,
             allocation.last_write or launch.site,
             f"nothing writes {missing} of {allocation.size // size} {allocation.unit}s, the first being "
-            f"{allocation.describe(*gaps[0])}; check that the blocks and tiles add up to the length, tail included",
+            f"{allocation.describe(*gaps[0])}; {advice}",
             tag=allocation.name,
         )
 

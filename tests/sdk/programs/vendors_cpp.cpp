@@ -38,7 +38,8 @@ struct Discards {
     LocalTensor<Element> x;
     DataCopyExtParams row, other;
     __aicore__ void Run() {
-        other = {1, n * sizeof(T), 0, 0, 0};
+        row = {1, n * sizeof(float), 0, 0, 0};
+        other = {1, GetBlockNum() * sizeof(T), 0, 0, 0};
         if constexpr (std::is_same_v<Element, float>) Add(sums, x, x, this->n);
     }
 };

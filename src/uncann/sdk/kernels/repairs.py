@@ -86,7 +86,7 @@ def repaired(preprocessed: bytes, printed: str) -> bytes:
             edits.update(_promoted(source.code, start, stop) if _MIXED_CHOICE.search(message) else ())
             edits.update(_templates_declared(source, start, stop))
             edits.update(_made_dependent(source.code, start, stop) if "matching function" in message else ())
-            edits.update(_constructed(source.code, start, stop) if "narrowing" in message else ())
+            edits.update(_constructed(source.code, start, stop, message) if "narrowing" in message else ())
             edits.update(_braces_named(source.code, start, stop) if "is ambiguous" in message else ())
     # Any other error in such a call is worth a try too, if nothing else is.
     spans = () if edits else (span for site, _ in errors for span in source.spans(site))
@@ -165,13 +165,14 @@ def _braces_named(code: str, start: int, stop: int) -> Iterator[Edit]:
         yield found.end(), found.end(), "::AscendC::DataCopyEnhancedParams"
 
 
-def _constructed(code: str, start: int, stop: int) -> Iterator[Edit]:
-    """The vendor's clang never checks `params = {n * sizeof(T)}` for narrowing, since the number waits for T."""
+def _constructed(code: str, start: int, stop: int, message: str) -> Iterator[Edit]:
+    """The vendor's clang never checks `params = {n}` for narrowing if n waits for a template's arguments."""
+    has_member = ">*)this)->" in message
     for found in _ASSIGNED_BRACES.finditer(code, code.rfind(";", 0, start), code.find(";", stop - 1)):
         closing = partner(code, opening := found.end() - 1)
         sized = re.findall(r"\bsizeof\s*\(\s*(\w+)\s*\)", code[opening:closing])
         is_dependent = any(re.search(rf"\b(?:typename|class)\s+{name}\s*[,>=]", code) for name in sized)
-        if is_dependent and re.search(rf"\wParams\s[\w\s,]*\b{found[1]}\b", code):
+        if (has_member or is_dependent) and re.search(rf"\wParams\s[\w\s,]*\b{found[1]}\b", code):
             yield from ((opening, opening + 1, f"decltype({found[1]})("), (closing, closing + 1, ")"))
 
 
