@@ -18,14 +18,14 @@ from uncann.npu.mirrors import as_work, store
 
 _DEVICE, _AUTOGRAD = "PrivateUse1", "AutogradPrivateUse1"
 _MAY_BE_ON_HOST = ("indices", "input_lengths", "target_lengths", "lengths", "batch_sizes")
-_RECURRENT = ("aten::gru", "aten::lstm")  # for any device but the CPU, their parts have no CPU kernel
+# On any other device their parts or derivatives need kernels that the CPU lacks, or float64.
+_WITH_CPU_DERIVATIVES = ("aten::gru.input", "aten::lstm.input", "aten::lstm.data", "aten::lstm_cell", "aten::renorm")
 # torch_npu gives a norm of any other order to a graph operator.
 _ACLNN_ORDERS = (None, 0, 1, 2, 3)
 _NORMS = (
     *(f"aten::norm.{each}" for each in ("Scalar", "ScalarOpt_dim", "ScalarOpt_dim_dtype", "ScalarOpt_dtype")),
     *("aten::norm.dtype_out", "aten::norm.out", "aten::linalg_vector_norm", "aten::linalg_vector_norm.out"),
 )
-_OWN_DERIVATIVE = "aten::renorm"  # PyTorch's needs float64
 _OFFSET_STEP = 4  # a generator's offset must be a multiple of it
 
 counts = Counter[str]()
@@ -65,7 +65,7 @@ def _register(operator: Any, key: str, kernel: Callable[..., Any], *, with_keyse
 
 def _replace(operator: Any) -> None:
     """torch_npu's own derivative goes too, since it may need entry points or results that only its kernel has."""
-    if operator._schema.name in _RECURRENT:
+    if operator.name() in _WITH_CPU_DERIVATIVES:
         for key in (_DEVICE, _AUTOGRAD):
             _register(operator, key, functools.partial(_by_copies, operator))
     elif operator.has_kernel_for_dispatch_key("CompositeImplicitAutograd"):
@@ -74,7 +74,7 @@ def _replace(operator: Any) -> None:
             _register(operator, key, parts)
     else:
         _register(operator, _DEVICE, functools.partial(_on_cpu, operator))
-        if operator.has_kernel_for_dispatch_key(_AUTOGRAD) and operator._schema.name != _OWN_DERIVATIVE:
+        if operator.has_kernel_for_dispatch_key(_AUTOGRAD):
             _register(
                 operator, _AUTOGRAD, torch.library.get_kernel(operator, "AutogradCPU").call_boxed, with_keyset=True
             )
@@ -147,9 +147,10 @@ def _on_cpu(operator: Any, /, *arguments: Any, **keywords: Any) -> Any:
         stack.enter_context(torch._C.DisableTorchFunction())
         stack.enter_context(torch._C._DisableAutocast())
         stream = npu.current_stream(device := _device_of(operator, given))
-        if torch.Tag.nondeterministic_seeded in operator.tags:
-            stack.enter_context(_seeded(given.get("generator") or npu.default_generators[stream.device.index]))
         name, handle = f"{operator._opname} (on the CPU)", stream.npu_stream
+        # In a capture the generator would refuse first, and not by the operator's name.
+        if torch.Tag.nondeterministic_seeded in operator.tags and not npu.is_current_stream_capturing():
+            stack.enter_context(_seeded(given.get("generator") or npu.default_generators[stream.device.index]))
         on_host, results = _compute(operator, given, len(arguments), name, handle)
 
         pairs = list[tuple[torch.Tensor, torch.Tensor]]()

@@ -20,6 +20,8 @@ _DISPENSABLE = {
 }
 _ONLY_IF_COMPATIBLE = {"FastLayerNorm", "GroupNormSwish"}
 _COMPLEX = "aten::_fft_"  # whose products are ours, but not of complex numbers
+# The first calls a fused operator that we lack, and the second expects the padding of torch_npu's own LSTM.
+_NEVER = ("aten::lstm_cell", "aten::_pad_packed_sequence")
 _ALWAYS = ("aten::resize_", "npu::npu_format_cast_")  # their graph operators are for internal formats
 
 
@@ -36,7 +38,10 @@ def lacking() -> dict[str, list[str]]:
     A fused operator has an entry point for each generation of CANN or each mode, so one is enough.
     """
     called = {name: rest for name, *rest in map(str.split, TABLE.read_text().splitlines()[1:])}
-    offered, found = _offered({each for listed in called.values() for each in listed}), {}
+    offered, found = (
+        _offered({each for listed in called.values() for each in listed}),
+        {name: list[str]() for name in _NEVER},
+    )
     is_compatible = os.environ.get("TORCH_NPU_USE_COMPATIBLE_IMPL") == "1"
     dispensable = _DISPENSABLE if is_compatible else _DISPENSABLE | _ONLY_IF_COMPATIBLE
     for name, listed in called.items():

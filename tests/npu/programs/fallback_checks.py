@@ -114,6 +114,16 @@ def test_unwritten_memory_may_be_filled_or_passed_over():
     assert 0 <= torch.empty(9, device="npu").uniform_().mean().item() <= 1
 
 
+def test_recurrent_layers_over_packed_sequences():
+    def run(layer, cell, x):
+        packed, _ = layer(nn.utils.rnn.pack_padded_sequence(x, [3, 2]))
+        out, _ = cell(nn.utils.rnn.pad_packed_sequence(packed)[0][-1])
+        return out.cpu(), torch.autograd.grad(out.sum(), layer.weight_ih_l0)[0].cpu()
+
+    given = nn.LSTM(4, 5), nn.LSTMCell(5, 2), ramp(3, 2, 4)
+    assert_close(run(*(copy.deepcopy(each).npu() for each in given)), run(*given))
+
+
 def test_autocast():
     with torch.autocast("npu", torch.bfloat16), torch.autocast("cpu", torch.float16):
         x = ramp(4, 4).npu()

@@ -59,6 +59,8 @@ def test_rotary_mul(mode, shape):
 
     inputs = torch.randn(2, 3, 4, 8), torch.randn(shape), torch.randn(shape)
     assert_same_gradients(lambda *given: torch_npu.npu_rotary_mul(*given, mode), formula, *inputs)
+    with pytest.raises(RuntimeError, match="'rotate' is given"):
+        call("npu_rotary_mul", *inputs, rotate=torch.eye(8))
 
 
 def test_dynamic_quant():
@@ -71,6 +73,8 @@ def test_dynamic_quant():
     assert call("npu_dynamic_quant", x)[0].abs().amax(1).tolist() == [127, 0, 127, 127, 127]
     with pytest.raises(RuntimeError, match="'offsetOut' is given, and is not modelled"):
         call("npu_dynamic_quant_asymmetric", x)
+    with pytest.raises(RuntimeError, match="'quantMode' is 'perchannel'"):
+        call("npu_dynamic_quant", x[:, :5], quant_mode="perchannel")
 
 
 def test_quant_matmul():
@@ -204,6 +208,7 @@ def test_a_mixture_of_experts():
     )
     active = [2 * token + slot for token, slot in pairs if chosen[token, slot] in (1, 2)]
     assert order[: counts.sum()].tolist() == active
+    assert sorted(order.tolist()) == list(range(10))
     assert_close((whole * scale[:, None])[: len(active)], x[torch.tensor(active) // 2], rtol=0, atol=0.02)
 
     # For these sizes torch_npu calls another entry point.

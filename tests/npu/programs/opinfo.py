@@ -46,10 +46,14 @@ KNOWN = [
     ("triangular_solve", r"not close.*item \[1\]", "aclnnTriangularSolve copies only the triangle"),
     ("nn.functional.(avg_pool.d|hardtanh|relu6)", "is empty, with shape", "the manual refuses empty tensors"),
     ("arange", "aclnnArange", "fractions for an integer result are refused"),
-    ("softmax.*|nn.functional.gelu", r"'out' has shape \(0,\)", "torch_npu does not resize these outputs"),
+    (
+        "softmax.*|nn.functional.gelu|bitwise_(left|right)_shift",
+        r"'out' has shape \(0,\)",
+        "torch_npu does not resize these outputs",
+    ),
     ("mode", "only supports CPU, CUDA", "torch_npu has no kernel for this form"),
     ("addbmm", "not resizable", "the CPU's in-place form enlarges its operand"),
-    ("renorm", r"aclopCompileAndExecute.*inf", "torch_npu's derivative for this order needs a graph operator"),
+    ("std|var", r"'shape' do not match: \(\[0\]\).*'correction': 1.3", "torch_npu does not resize these outputs"),
     ("linalg.householder_product", r"absolute difference: 0\.00.*item \[1\]", "PyTorch's derivative cancels"),
     ("tensor_split", "to be on cpu", "the sample's indices must stay on the CPU"),
     (".*", "ACL_COMPLEX", "complex numbers are not modelled"),
@@ -114,7 +118,9 @@ def is_random(op, sample):
 
 
 def difference(found, wanted, dtype):
-    rtol, atol = BOUNDS.get(dtype, (1e-5, 1e-5))
+    """From integer inputs, integers must be equal, and floats have the bounds of their own dtype."""
+    given = [dtype, *(each.dtype for each in wanted if torch.is_tensor(each))]
+    rtol, atol = next((BOUNDS[each] for each in given if each in BOUNDS), (0, 0))
     try:
         torch.testing.assert_close(found, wanted, rtol=rtol, atol=atol, equal_nan=True)
     except (AssertionError, TypeError) as error:

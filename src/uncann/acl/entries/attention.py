@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from uncann.acl.calls import Misuse
 from uncann.acl.entries.declaration import entry
-from uncann.acl.entries.steps import Steps, require_shape
+from uncann.acl.entries.steps import Steps, refuse_given, require_shape
 from uncann.base.dtypes import ALL, BFLOAT16, BOOL, FLOAT16, FLOAT32, INT8, INT64, UINT8
 from uncann.base.errors import UncannValueError
 from uncann.diagnostics.findings import Rule
@@ -42,6 +42,14 @@ def rotary_position_embedding(steps: Steps, x: Operand, cos: Operand, sin: Opera
     pair = _pairing(x, cos, sin, mode, out)
     inputs = [*pair(x, mode in (1, 3)), *pair(cos, mode == 1), *pair(sin, mode == 1)]
     steps.compute(rotated, inputs, pair(out, mode == 1))
+
+
+# Without this one, torch_npu would drop `rotate` in silence.
+@entry(alike("RotaryPositionEmbeddingV2(x, cos, sin, int64 mode, rotate?)", families=FROM_A2, is_assumed=True))
+def rotary_v2(steps: Steps, x: Operand, cos: Operand, sin: Operand, mode: int, rotate: Operand, out: Operand) -> None:
+    """`aclnnRotaryPositionEmbedding`. `rotate` must be null."""
+    refuse_given(rotate)
+    rotary_position_embedding(steps, x, cos, sin, mode, out)
 
 
 @entry(

@@ -98,10 +98,10 @@ def init_routing(steps: Steps, x: Operand, chosen: Operand, scale: _Optional, of
         for each in results:
             spoil(each)
         (expanded, places, counts, scales), flat = results, in_range("expertIdx", indices, experts + 1).ravel()
-        order = np.argsort(flat, kind="stable")
-        order = order[(first <= flat[order]) & (flat[order] < stop)]
+        every = np.argsort(np.where(flat < first, experts + 1, flat), kind="stable")
+        order = every[: np.count_nonzero((first <= flat) & (flat < stop))]
         if index_type:
-            places[: len(order)] = order
+            places[...] = every
         else:
             places[...], places[order] = -1, np.arange(len(order))
         if gives_counts:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from uncann.acl.calls import Misuse
 from uncann.acl.constants import aclDataType
 from uncann.acl.entries.declaration import entry
-from uncann.acl.entries.steps import Steps, refuse_given, require_rank, require_shape
+from uncann.acl.entries.steps import Steps, refuse_given, require_choice, require_rank, require_shape
 from uncann.base import dtypes
 from uncann.base.dtypes import BFLOAT16, FLOAT16, FLOAT32, INT8, INT32, INT64, UINT64
 from uncann.base.errors import UncannTypeError, UncannValueError
@@ -102,6 +102,21 @@ def dynamic_quant_by_group(
         whole[...], scales[...] = quantized(rows if factors is None else rows * factors.astype(np.float32))
 
     steps.call_with_nulls(quantize, [x, smooth, ends], [y, scale])
+
+
+# Without this one, torch_npu would drop the mode in silence.
+@entry(
+    _dynamic(
+        "DynamicQuantV3(x, smoothScalesOptional?, groupIndexOptional?, int64 dstType, bool isSymmetrical, "
+        "text quantMode, const_out yOut, const_out scaleOut, const_out offsetOut?)"
+    )
+)
+def dynamic_quant_by_mode(steps: Steps, *given: Any) -> None:
+    """`aclnnDynamicQuantV2`, which is symmetrical and by token."""
+    require_choice("isSymmetrical", given[4], (True,))
+    if given[5] != "pertoken":
+        raise UncannValueError(f"'quantMode' is {given[5]!r}, which is not modelled; allowed: 'pertoken'")
+    dynamic_quant_by_group(steps, *given[:4], *given[6:])
 
 
 def scaled_product(left: Array, right: Array, bias: Array | None, scale: Array | None, by_row: Array | None) -> Array:
