@@ -184,6 +184,9 @@ def test_what_a_framework_sets_and_asks(monkeypatch):
     for value in (1, 0):
         assert acl.aclrtSetSysParamOpt(acl.ACL_OPT_DETERMINISTIC, value) == 0
         assert acl.aclrtGetSysParamOpt(acl.ACL_OPT_DETERMINISTIC) == (value, 0)
+    assert acl.aclrtSetOpWaitTimeout(1) == 0
+    assert acl.aclopCompileAndExecute("OneHot") != 0
+    assert "the graph operator 'OneHot'" in acl.aclGetRecentErrMsg()
     assert acl.aclrtSetDeviceSatMode(acl.ACL_RT_OVERFLOW_MODE_SATURATION) == 0
     assert "saturation is not modelled" in acl.aclGetRecentErrMsg()
     description = acl.aclCreateTensorDesc(acl.ACL_FLOAT, [2], acl.ACL_FORMAT_ND)

@@ -221,8 +221,10 @@ def _attribute_setter(name: str) -> Callable[..., int]:
 
 def _refusal(name: str) -> Callable[..., int]:
     def refuse(*arguments: Any) -> int:
-        """Refused: it runs an operator from an offline model."""
+        """Refused: it runs an operator from an offline model, or compiles one."""
         message = "offline models are not modelled; call the operator's two aclnn entry points, or use ge::Session"
+        if name.startswith("aclopCompile") and arguments:
+            message = f"running the graph operator {arguments[0]!r} alone is not modelled; use aclnn, or ge::Session"
         raise Misuse(Rule.UNSUPPORTED, message, ACL_ERROR_API_NOT_SUPPORT)
 
     refuse.__name__ = refuse.__qualname__ = name

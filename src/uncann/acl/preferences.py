@@ -58,6 +58,12 @@ def aclrtSetOpExecuteTimeOut(timeout: int) -> int:
 
 
 @entry_point()
+def aclrtSetOpWaitTimeout(timeout: int) -> int:
+    """The limit is for a card's speed, so it never ends a wait for an event here."""
+    return ACL_SUCCESS
+
+
+@entry_point()
 def aclSetCompileopt(opt: int, value: str | None) -> int:
     """The options are for aclopCompileAndExecute, which is refused."""
     member("opt", opt, aclCompileOpt)

@@ -52,6 +52,7 @@ aclError aclrtSetSysParamOpt(aclSysParamOpt opt, int64_t value);
 aclError aclrtCtxSetSysParamOpt(aclSysParamOpt opt, int64_t value);
 aclError aclrtGetSysParamOpt(aclSysParamOpt opt, out int64_t *value);
 aclError aclrtSetOpExecuteTimeOut(uint32_t timeout);
+aclError aclrtSetOpWaitTimeout(uint32_t timeout);
 aclError aclrtSynchronizeDevice();
 aclError aclrtSynchronizeDeviceWithTimeout(int32_t timeout);
 aclError aclrtDeviceCanAccessPeer(out int32_t *canAccessPeer, int32_t deviceId, int32_t peerDeviceId);
