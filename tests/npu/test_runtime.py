@@ -91,9 +91,10 @@ def test_a_finding_fails_its_own_test(mistakes, name):
 
 
 def test_the_other_tests_pass(mistakes):
-    status, _, messages = mistakes
+    status, errors, messages = mistakes
     assert [message for name, message in messages.items() if name.startswith("test_passes")] == [""] * 4
     assert status == 1
+    assert "fail this run, even where a test has caught them" in errors
 
 
 def test_a_passing_tests_warning_is_shown(mistakes):

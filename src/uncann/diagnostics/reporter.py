@@ -117,6 +117,8 @@ class Reporter:
     def close(self) -> None:
         for line in self._captured:
             self.say(line)
+        if self._captured and self.has_failed:  # pytest may just have said that all passed
+            self.say("uncann: the findings above fail this run, even where a test has caught them")
         for (rule, severity, site, _), count in self._on_host.items():
             if count > 1:
                 self.say(f"{site}: note: that {severity} came {count} times [{rule}]")
