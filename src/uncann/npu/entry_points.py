@@ -13,7 +13,7 @@ from uncann.diagnostics import settings
 from uncann.diagnostics.findings import Site
 from uncann.diagnostics.reporter import Reporter
 from uncann.diagnostics.source_lines import Place
-from uncann.npu import raising, startup, tensors
+from uncann.npu import raising, startup, surface, tensors
 
 # What these make keeps the C++ caller's place, which tells torch_npu's own objects from the program's leaks.
 _MAKES = re.compile("Create|Malloc|GetWorkspaceSize|CaptureBegin")
@@ -62,16 +62,37 @@ _STORAGES = {
 }
 
 
+def _before_choosing(caller: Place, device: int) -> None:
+    if device:
+        from uncann.npu import copies  # it imports torch
+
+        copies.install()
+
+
+def _before_limiting_waits(caller: Place, timeout: int) -> None:
+    """A process group may be the first to use the runtime, and this is its first call."""
+    if startup.is_torch_npus(caller):
+        raising.raise_on_return(surface.refusal("HCCL"))
+
+
+_BEFORE: dict[str, Callable[..., None]] = {
+    "aclInit": lambda caller, *arguments: startup.before_opening(),
+    "aclrtSetDevice": _before_choosing,
+    "aclrtSetOpWaitTimeout": _before_limiting_waits,
+}
+
+
 def adapted(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
     inner = _STORAGES.get(name) or vars(function)["from_place"]
     keeps_place, launches = bool(_MAKES.search(name)), bool(_LAUNCHES.match(name))
+    before = _BEFORE.get(name)
 
     def from_place(caller: Place, *arguments: Any) -> Any:
         with calls.lock:
             reporter = settings.current().reporter
             heard = reporter.heard
-            if name == "aclInit":
-                startup.before_opening()
+            if before is not None:
+                before(caller, *arguments)
             result = inner(caller if keeps_place else raising.users_line() or caller, *arguments)
             ordering.run_ahead()  # so that a fault comes in the call that has queued it
             if reporter.heard != heard or (launches and result):

@@ -63,7 +63,7 @@ def start() -> None:
 
     fallback.install()
     summaries.append(fallback.summary)
-    surface.skip_padding_warning()
+    surface.skip_warnings()
     surface.print_from_host()
     surface.leave_out_unmodelled()
 

@@ -64,8 +64,12 @@ def _up_to_date(function: Callable[[int], Any]) -> Callable[[int], Any]:
     return answer
 
 
+def refusal(subject: str) -> NotImplementedError:
+    return NotImplementedError(f"uncann does not model {subject}")
+
+
 def refuse(subject: str, *arguments: object, **keywords: object) -> NoReturn:
-    raise NotImplementedError(f"uncann does not model {subject}")
+    raise refusal(subject)
 
 
 @contextlib.contextmanager
@@ -80,10 +84,12 @@ def _silenced() -> Iterator[None]:
             os.close(error_output)
 
 
-def skip_padding_warning() -> None:
-    """torch_npu's own allocator warns once that it pads. That says nothing of the program."""
+def skip_warnings() -> None:
+    """torch_npu warns once that its allocator pads, and once that internal formats are off. Both are our doing."""
+    torch = sys.modules["torch"]
     with contextlib.suppress(OSError), _silenced():
-        sys.modules["torch"].UntypedStorage(1, device="npu")
+        torch.UntypedStorage(1, device="npu")
+        torch.empty_like(torch.empty(0, device="npu"), memory_format=torch.contiguous_format)
 
 
 def _start_profiler(profile: Any) -> None:

@@ -30,6 +30,11 @@ def check_importing_does_not_load_uncann():
     os.environ["TASK_QUEUE_ENABLE"] = "1"
 
 
+def check_hccl_is_refused_before_the_device_opens():
+    assert not torch.npu.is_initialized()
+    check_hccl_is_refused()
+
+
 def check_a_launch_that_holds_the_gil():
     same(twice(X.npu() + 1), 2 * (X + 1))
 
@@ -214,6 +219,22 @@ def check_float64_becomes_float32():
             same(X.double().npu() + 1, X + 1)
         finally:
             os.dup2(kept, 2)
+
+
+def check_views_and_casts_between_devices():
+    x = X.view(8, 8)
+    for view in (torch.t, lambda each: each[1], lambda each: each[1::2, 2:5]):
+        same(view(x).to("npu:1"), view(x))
+        same(view(x.npu()).to("npu:1"), view(x))
+        same(view(x.npu()).to("npu:1", torch.half), view(x).half())
+        target, expected = torch.zeros(8, 8, device="npu:1"), torch.zeros(8, 8)
+        view(target).copy_(view(x.npu()))
+        view(expected).copy_(view(x))
+        same(target, expected)
+    same(torch.empty(8, 8, device="npu").copy_(x[0].to("npu:1")), x[0].expand(8, 8))
+    leaf = x.npu().requires_grad_()
+    leaf.t().to("npu:1", torch.half).sum().backward()
+    same(leaf.grad, torch.ones(8, 8))
 
 
 for name, check in [each for each in globals().items() if each[0].startswith("check_")]:
