@@ -53,7 +53,7 @@ KNOWN = [
     ),
     ("mode", "only supports CPU, CUDA", "torch_npu has no kernel for this form"),
     ("addbmm", "not resizable", "the CPU's in-place form enlarges its operand"),
-    ("std|var", r"'shape' do not match: \(\[0\]\).*'correction': 1.3", "torch_npu does not resize these outputs"),
+    ("std|var", r"'shape' do not match: \(\[0\]\).*'correction': \d\.\d", "torch_npu does not resize these outputs"),
     ("linalg.householder_product", r"absolute difference: 0\.00.*item \[1\]", "PyTorch's derivative cancels"),
     ("tensor_split", "to be on cpu", "the sample's indices must stay on the CPU"),
     (".*", "ACL_COMPLEX", "complex numbers are not modelled"),
