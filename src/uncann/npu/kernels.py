@@ -22,6 +22,7 @@ _ONLY_IF_COMPATIBLE = {"FastLayerNorm", "GroupNormSwish"}
 _COMPLEX = "aten::_fft_"  # whose products are ours, but not of complex numbers
 # The first calls a fused operator that we lack, and the second expects the padding of torch_npu's own LSTM.
 _NEVER = ("aten::lstm_cell", "aten::_pad_packed_sequence")
+_NEEDS_ALL = "npu::npu_one_hot"  # its entry points are steps, and not choices
 _ALWAYS = ("aten::resize_", "npu::npu_format_cast_")  # their graph operators are for internal formats
 
 
@@ -46,7 +47,7 @@ def lacking() -> dict[str, list[str]]:
     dispensable = _DISPENSABLE if is_compatible else _DISPENSABLE | _ONLY_IF_COMPATIBLE
     for name, listed in called.items():
         missing = [each for each in listed if each not in offered]
-        does_without = name.startswith("npu::") or dispensable.issuperset(missing)
+        does_without = (name.startswith("npu::") and name != _NEEDS_ALL) or dispensable.issuperset(missing)
         if name not in _ALWAYS and (missing == listed or not does_without or name.startswith(_COMPLEX)):
             found[name] = [f"aclnn{each}" for each in missing if each != GRAPH_OPERATOR]
     return found

@@ -147,6 +147,8 @@ def test_a_fused_operator_that_is_not_built_raises_by_name():
     x = ramp(4, 4).npu()
     with pytest.raises(NotImplementedError, match=r"torch_npu\.npu_iou needs aclnnIou, which uncann does not have"):
         torch_npu.npu_iou(x, x)
+    with pytest.raises(NotImplementedError, match=r"torch_npu\.npu_one_hot needs aclnnOneHot"):
+        torch_npu.npu_one_hot(x.int(), depth=3)
 
 
 class Small(nn.Module):
