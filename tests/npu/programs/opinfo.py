@@ -55,6 +55,7 @@ KNOWN = [
     ("addbmm", "not resizable", "the CPU's in-place form enlarges its operand"),
     ("std|var", r"'shape' do not match: \(\[0\]\).*'correction': \d\.\d", "torch_npu does not resize these outputs"),
     ("linalg.householder_product", r"absolute difference: 0\.00.*item \[1\]", "PyTorch's derivative cancels"),
+    ("_foreach_sub", "must be half, float, int32", "torch_npu refuses int64 here"),
     ("tensor_split", "to be on cpu", "the sample's indices must stay on the CPU"),
     (".*", "ACL_COMPLEX", "complex numbers are not modelled"),
 ]
