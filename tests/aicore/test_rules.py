@@ -480,9 +480,22 @@ def a_tensor_kept_to_the_end(x, y, broken):
 @case("queue", "10 VECIN buffers are in use")
 def more_queues_than_event_ids(x, y, broken):
     for inputs in [queue("VECIN", 2) for _ in range(5)]:
-        inputs.free_tensor(inputs.alloc_tensor(F32))  # <-
+        for _ in range(2):
+            inputs.free_tensor(inputs.alloc_tensor(F32))  # <-
         if not broken:
             inputs.free_all_event()
+
+
+@case("queue", "this run is assumed not to take them all", "warning")
+def more_queues_than_event_ids_but_half_used(x, y, broken):
+    for inputs in [queue("VECIN", 2) for _ in range(4 + broken)]:
+        inputs.free_tensor(inputs.alloc_tensor(F32))  # <-
+
+
+@case("queue", "9 VECCALC buffers are in use", "warning")
+def more_queues_than_event_ids_on_one_pipe(x, y, broken):
+    for spare in [queue("VECCALC", 1) for _ in range(8 + broken)]:
+        spare.free_tensor(spare.alloc_tensor(F32))  # <-
 
 
 @case("queue", "is still live")

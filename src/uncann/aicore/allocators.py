@@ -42,6 +42,8 @@ class _Allocator:
         )
         if is_queue:
             self._queues[number] = None
+        if isinstance(target, TQueBind):
+            core.queued[target._position] += core.buffers_of(number)
         return True
 
     def init_buf_pool(self, pool: TBufPool, size: int, shared_with: TBufPool | None = None) -> bool:

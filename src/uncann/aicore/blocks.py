@@ -11,6 +11,7 @@ from uncann.aicore.allocations import Allocation
 from uncann.aicore.arguments import tainted
 from uncann.aicore.budget import judge_shared_scratch
 from uncann.aicore.core import Core
+from uncann.aicore.queues import check_event_ids
 from uncann.aicore.state import DroppedTail
 from uncann.aicore.tables import REGISTERS, ROWS, number_of_register
 from uncann.aicore.taint import TaintRun, as_runs, for_each_byte
@@ -217,6 +218,7 @@ class Block(Core):
             self.report(Rule.FLAG, Severity.ERROR, message, self.launch.site_of(site), tag="left")
         cross_core_flags.check_flags_left(self)
         judge_shared_scratch(self)
+        check_event_ids(self)
         if self.tpipe is not None:
             self.tpipe._check_returned(self)
         for at, register in enumerate(REGISTERS):

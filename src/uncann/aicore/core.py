@@ -1,6 +1,6 @@
 """One block's core while it runs: the native one, with what Python adds for findings."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable
 from typing import Any, NoReturn, cast
 
@@ -21,6 +21,8 @@ class Core(_core.Core):
         self.raised: dict[int, list[Any]] = {}  # for each cross-core flag, the sets that are not yet waited for
         self.rounds = Counter[Hashable]()  # how often this block has come to each meeting of blocks
         self.reserved: list[int] = []  # the buffers that are not a pool's
+        self.queued: dict[int, list[int]] = defaultdict(list)  # the queues' buffers, by position
+        self.crowded: dict[int, tuple[Site, int]] = {}  # where a position first had too many in use, and how many
         self.used_in = Counter[Memory]()  # the bytes that buffers take in each of the Cube's memories
         self.unaligned: set[int] = set()  # the addresses that are reported
         self.remembered: dict[str, Any] = {}  # what the functions of plans leave for later ones

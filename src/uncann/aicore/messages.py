@@ -309,11 +309,7 @@ def no_route(core: Core, source: int, target: int) -> None:
 
 
 def too_many_events(core: Core, total: int, position: int) -> None:
-    core.error(
-        Rule.QUEUE,
-        f"{total} {POSITIONS[position].name} buffers are in use, each needing an event id, and there are "
-        f"{event_ids(core.soc)}; merge queues, or call FreeAllEvent on one that is finished",
-    )
+    core.crowded.setdefault(position, (core.site, total))
 
 
 def no_idle_buffer(core: Core, queue: int) -> NoReturn:

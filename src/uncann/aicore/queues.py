@@ -3,9 +3,10 @@
 from uncann.aicore import _core
 from uncann.aicore.arguments import position_number
 from uncann.aicore.core import Core
+from uncann.aicore.state import POSITIONS
 from uncann.aicore.tensors import memory_at
 from uncann.base.errors import UncannTypeError, UncannValueError
-from uncann.base.pipes import MEMORIES, ROUTES, Pipe, TPosition
+from uncann.base.pipes import MEMORIES, ROUTES, Pipe, TPosition, event_ids
 from uncann.diagnostics.findings import Rule, Severity
 from uncann.isa.decoding import integer
 
@@ -48,6 +49,18 @@ class TQueBind(_core.Queue):
 
     def _number(self, core: Core) -> int:
         return self._bind(core, *self._pipes, self._position, self._depth)
+
+
+def check_event_ids(core: Core) -> None:
+    """Shipped kernels have more buffers than ids. A buffer takes one only if it is used, and between two pipes."""
+    for position, (site, total) in core.crowded.items():
+        name, ids = POSITIONS[position].name, event_ids(core.soc)
+        used = sum(core.buffer(each).type >= 0 for each in core.queued[position])
+        is_harmful = used > ids and POSITIONS[position] is not TPosition.VECCALC
+        message = f"{total} {name} buffers are in use, each needing an event id, and there are {ids}; "
+        message += "" if is_harmful else "this run is assumed not to take them all, but "
+        message += "merge queues, or call FreeAllEvent on one that is finished"
+        core.report(Rule.QUEUE, Severity.ERROR if is_harmful else Severity.WARNING, message, site, tag="ids")
 
 
 def check_returned(core: Core, queue: int) -> None:
