@@ -83,7 +83,7 @@ class Port:
     def prefetch(self, address: Register) -> None:
         builder = self._builder
         for offset in range(0, self._lanes * self._dtype.size, _LINE):
-            flags = (Register("i32", flag) for flag in "021")  # to be read, into the second cache, as data
+            flags = (Register("i32", flag) for flag in "031")  # to be read, into the nearest cache, as data
             builder.call("void", "llvm.prefetch", builder.advance(address, index(offset)), *flags)
 
     def load_first(self, address: Register, count: Register) -> Register:

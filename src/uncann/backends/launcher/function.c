@@ -249,6 +249,7 @@ static PyObject *new_outputs(const Entry *entry, Call *call) {
             Py_XDECREF(result);
             return NULL;
         }
+        if (view->kind == VIEW_TENSOR) ask_for_huge_pages(view);
     }
     return result;
 }

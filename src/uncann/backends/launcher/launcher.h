@@ -97,6 +97,7 @@ PyObject *register_tensor_types(PyObject *module, PyObject *arguments);
 /* result_pool.c: NumPy arrays for results. The strides are dense in some order, or NULL. */
 
 PyObject *new_result(PyArray_Descr *dtype, int rank, const npy_intp *shape, const npy_intp *strides);
+void ask_for_huge_pages(const View *view); /* for a new, dense result of another library's */
 PyObject *empty(PyObject *module, PyObject *arguments);
 
 /* guards.c: whether what a fused function reads is unchanged. A guard is (kind, holder, key, expected). */

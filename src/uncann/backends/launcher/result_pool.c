@@ -4,6 +4,7 @@
 #include "launcher.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #define LEAST_BYTES (4 << 20)   /* the C library keeps smaller blocks itself */
 #define ALIGNED_FROM (256 << 10) /* below it, changing the allocator costs more than aligned stores gain */
@@ -109,6 +110,17 @@ PyObject *new_result(PyArray_Descr *dtype, int rank, const npy_intp *shape, cons
         PyErr_Restore(type, value, traceback);
     }
     return array;
+}
+
+/* NumPy asks this for its own large arrays, and PyTorch does not. Small fresh pages cost several times the operator. */
+void ask_for_huge_pages(const View *view) {
+#ifdef MADV_HUGEPAGE
+    uintptr_t start = (uintptr_t)view->data, size = view->item_size, huge = 2 << 20;
+    for (int axis = 0; axis < view->rank; axis++) size *= view->shape[axis];
+    if (view->gpu || size < LEAST_BYTES) return;
+    uintptr_t first = (start + huge - 1) & -huge;
+    madvise((void *)first, ((start + size) & -huge) - first, MADV_HUGEPAGE);
+#endif
 }
 
 PyObject *empty(PyObject *module, PyObject *arguments) {

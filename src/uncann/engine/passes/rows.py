@@ -25,7 +25,8 @@ from uncann.ir.values import Op
 _LINE = 64
 _CYCLES_PER_CHUNK = 20
 _FEW_ROWS = 8
-_AHEAD = 2048  # bytes
+_AHEAD = 512  # bytes
+_MOST_FETCHED = 1 << 15  # elements of an output, which must stay in the cache until they are written
 
 
 class _Array(NamedTuple):
@@ -97,8 +98,7 @@ class _Planner:
         Only the first pass over a tile would wait for memory. So the longest of the others fetches the next tile.
         """
         leader, tiles = self.nest.leader, self.tiles
-        is_plain = list(self.nest.runs[leader]) == [(self._length, self._operands[leader].dtype.size)]
-        if not is_plain or tiles.is_transposed or self._bytes < machine.cache_bytes() // 2:
+        if not self._is_plain(leader) or tiles.is_transposed or self._bytes < machine.cache_bytes() // 2:
             return None, 0
         visits = [
             each for each in self.program.passes if each.kind in (Kind.MAP, Kind.REDUCE) and each.condition is None
@@ -107,9 +107,22 @@ class _Planner:
             return next(iter(visits), None), _AHEAD
         return max(visits[1:], key=lambda each: len(each.graph.nodes)), self.nest.strides[leader][-1] * tiles.rows
 
-    def _ahead(self) -> _Array:
-        place, dtype = self._in_memory(self.nest.leader), self._operands[self.nest.leader].dtype
-        return _Array(place._replace(offset=self._distance), dtype, is_ahead=True)
+    @property
+    def _fetches_output(self) -> bool:
+        """Stores past the caches would come after a long reduction, and overlap none of its arithmetic."""
+        if self._fetching is None or self._fetching.kind is not Kind.REDUCE or self._distance <= _AHEAD:
+            return False
+        return self._is_plain(len(self._operands) - 1) and self.tiles.rows * self._length <= _MOST_FETCHED
+
+    def _is_plain(self, at: int) -> bool:
+        return list(self.nest.runs[at]) == [(self._length, self._operands[at].dtype.size)]
+
+    def _ahead(self) -> list[_Array]:
+        offsets = {self.nest.leader: self._distance} | ({len(self._operands) - 1: 0} if self._fetches_output else {})
+        return [
+            _Array(self._in_memory(at)._replace(offset=offset), self._operands[at].dtype, is_ahead=True)
+            for at, offset in offsets.items()
+        ]
 
     def launch(self) -> RowLaunch:
         counts = self._inputs, len(self._operands)
@@ -122,8 +135,9 @@ class _Planner:
             self._move(GATHER, name)
         self._gathered.update(each.reads)
         if each is self._fetching:
-            reads.append(ahead := self._ahead())
-            each = each._replace(graph=with_another_input(each.graph, ahead.dtype))
+            for ahead in self._ahead():
+                reads.append(ahead)
+                each = each._replace(graph=with_another_input(each.graph, ahead.dtype))
         if each.kind is Kind.REDUCE:
             self._add_reduction(each, reads)
             return
@@ -202,7 +216,12 @@ class _Planner:
         run, inner, outer = (tiles.columns, place.column, place.row)
         if tiles.is_transposed:
             run, inner, outer = tiles.rows, place.row, place.column
-        if isinstance(place.memory, Memory) or inner != size or self._bytes < machine.cache_bytes():
+        if (
+            self._fetches_output
+            or isinstance(place.memory, Memory)
+            or inner != size
+            or self._bytes < machine.cache_bytes()
+        ):
             return 0
         # A short run must be whole cache lines.
         alignment = size if run * size >= 1024 else _LINE
