@@ -6,7 +6,6 @@
 
 #define MAX_RANK 64
 /* A tile's ends cost time, so tiles grow while each thread keeps enough of them to end with the others. */
-#define TILES_PER_THREAD 16
 #define MOST_GROWTH 16
 
 struct Launch {

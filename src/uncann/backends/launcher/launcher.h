@@ -17,6 +17,8 @@
 
 #define MAX_OPERANDS 80 /* for the gradient of a fused function with the most parameters and results */
 
+#define TILES_PER_THREAD 16 /* enough for a thread to end with the others */
+
 #define TRANSPOSED_BYTES 65536 /* of stack, for one tile of all the inputs that are transposed or repeated first */
 
 static inline int64_t smaller(int64_t first, int64_t second) { return first < second ? first : second; }

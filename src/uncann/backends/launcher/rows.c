@@ -51,7 +51,7 @@ typedef struct {
     const Sweep *sweep;
     int operands;
     bool may_stream;
-    int64_t tiles_across, tiles_down;
+    int64_t tiles_across, tiles_down, tiles, batch;
     char *memories[MAX_OPERANDS + OTHER_MEMORIES];
 } Run;
 
@@ -123,8 +123,7 @@ PyObject *row_movers(PyObject *module, PyObject *unused) {
     return Py_BuildValue("NN", PyLong_FromVoidPtr((void *)gather), PyLong_FromVoidPtr((void *)scatter));
 }
 
-static void run_tile(const Job *job, int64_t tile, int thread) {
-    const Run *run = (const Run *)job;
+static void run_tile(const Run *run, int64_t tile, int thread) {
     const Header *header = run->header;
     const Sweep *sweep = run->sweep;
     int64_t across = tile % run->tiles_across, down = tile / run->tiles_across, positions[header->rank + 1];
@@ -158,6 +157,13 @@ static void run_tile(const Job *job, int64_t tile, int thread) {
     }
 }
 
+/* Taking work is an atomic step, which waits for every store in flight. So a thread takes several tiles at once. */
+static void run_batch(const Job *job, int64_t batch, int thread) {
+    const Run *run = (const Run *)job;
+    for (int64_t tile = batch * run->batch; tile < smaller(run->tiles, (batch + 1) * run->batch); tile++)
+        run_tile(run, tile, thread);
+}
+
 static void run_sweeps(Run *run, int threads) {
     const Header *header = run->header;
     int64_t planes = 1;
@@ -167,14 +173,16 @@ static void run_sweeps(Run *run, int threads) {
         run->sweep = (const Sweep *)word;
         run->tiles_across = header->columns ? pieces(header->columns, run->sweep->tile_columns) : 1;
         run->tiles_down = pieces(header->rows, run->sweep->tile_rows);
-        run->job.tiles = planes * run->tiles_down * run->tiles_across;
+        run->tiles = planes * run->tiles_down * run->tiles_across;
+        run->batch = pieces(run->tiles, TILES_PER_THREAD * threads);
+        run->job.tiles = pieces(run->tiles, run->batch);
         pool_run(&run->job, (int)smaller(smaller(threads, run->sweep->most_threads), run->job.tiles));
     }
 }
 
 int row_launch_run(const RowLaunch *launch, char *const *pointers) {
     Run run;
-    run.job.run_tile = run_tile;
+    run.job.run_tile = run_batch;
     run.header = (const Header *)launch->words;
     run.operands = launch->operands;
     run.may_stream = true;

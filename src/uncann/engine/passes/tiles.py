@@ -13,6 +13,7 @@ from uncann.engine.passes.splitting import Kind, Program
 from uncann.ir.reductions import CHUNK, LANES
 
 _TILE_BYTES = 64 << 10  # so that a tile stays in the second cache while its passes take their turns
+_MOST_GROWTH = 32  # of a tile that one pass reads once. The stream from memory halts between two tiles.
 _RUN_BYTES = 4 << 10  # that are read in one piece when vectors go across the rows
 _SECOND_CACHE_BYTES = 512 << 10
 _MOST_KEPT_BYTES = 16 << 20
@@ -72,13 +73,16 @@ def choose_tiles(nest: RowNest, sizes: Sequence[int], program: Program) -> Tiles
     is_gathered = any(len(runs) > 1 for runs in nest.runs)
     down, along = abs(nest.strides[nest.leader][-1]), sum(abs(stride) for _, stride in nest.runs[nest.leader])
     is_transposed = not is_gathered and rows >= _SHORT_ROW // 2 and (0 < down < along or length < _SHORT_ROW <= rows)
-    count = _TILE_BYTES // (length * element)
+    threads, size = machine.get_num_threads(), _TILE_BYTES
+    if len(visits) == 1 and not (is_gathered or is_transposed):
+        size = max(size, min(size * _MOST_GROWTH, math.prod(nest.shape) * element // (8 * threads)))
+    count = size // (length * element)
     if is_transposed:
         run = _RUN_BYTES // sizes[nest.leader]
         count = max(count, run if len(visits) < 2 else min(run, _SECOND_CACHE_BYTES // (length * element)), 4 * LANES)
     count = min(rows, max(count // LANES * LANES or count, 1))
 
-    threads, tiles = machine.get_num_threads(), math.prod(planes) * -(-rows // count)
+    tiles = math.prod(planes) * -(-rows // count)
     is_uneven = tiles < 4 * threads and tiles % threads and count * length >= _LEAST_SHARED
     may_cut = length > CHUNK and not any(each.kind is Kind.SCAN for each in visits)
     if may_cut and (is_uneven or (is_gathered and length > _LONGEST_GATHER)):
