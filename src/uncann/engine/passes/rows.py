@@ -25,7 +25,7 @@ from uncann.ir.values import Op
 _LINE = 64
 _CYCLES_PER_CHUNK = 20
 _FEW_ROWS = 8
-_AHEAD = 512  # bytes
+_AHEAD = 2048  # bytes
 _MOST_FETCHED = 1 << 15  # elements of an output, which must stay in the cache until they are written
 
 
