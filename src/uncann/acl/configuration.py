@@ -34,6 +34,8 @@ def check(path: str | os.PathLike[str]) -> None:
         raise Misuse(Rule.UNSUPPORTED, f"{shown} is not JSON: {problem}", ACL_ERROR_PARSE_FILE) from None
     if not isinstance(settings, dict):
         raise Misuse(Rule.UNSUPPORTED, f"{shown} holds no JSON object; allowed: {{...}}", ACL_ERROR_PARSE_FILE)
+    if os.path.basename(os.path.dirname(path)) == "torch_npu":
+        settings.pop("dump", None)  # the wheel's own file asks for one, and its user has not
     if settings:
         names = ", ".join(map(repr, settings))
         report(Rule.UNSUPPORTED, Severity.WARNING, f"{calls.name}: {shown} sets {names}, which has no effect here")
